@@ -1,0 +1,53 @@
+// The one allocator of tensors, packed weights and arenas.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+namespace sampan {
+
+// A cache line, and the widest vector.
+constexpr int64_t kAlignment = 64;
+
+// Uninitialised memory, aligned to kAlignment. Large buffers come straight from the system, so freeing
+// one really returns it. Throws kResourceExhausted with the size wanted.
+class Buffer {
+ public:
+  Buffer() = default;
+  explicit Buffer(int64_t size);
+  Buffer(Buffer&& other) noexcept { swap(other); }
+  Buffer& operator=(Buffer&& other) noexcept;
+  ~Buffer();
+
+  std::byte* data() const { return data_; }
+  int64_t size() const { return size_; }
+
+  // Makes room for `size` bytes. The contents are lost; pages that are already resident stay so.
+  void reserve(int64_t size);
+
+ private:
+  void swap(Buffer& other) noexcept;
+
+  std::byte* data_ = nullptr;
+  int64_t size_ = 0;
+};
+
+// Hands out memory that comes back to it when its last owner lets go. Results are allocated on every
+// run, and fresh pages for them can cost a tenth of the run. The memory may outlive the recycler.
+class Recycler {
+ public:
+  Recycler();
+
+  std::shared_ptr<std::byte> allocate(int64_t size) const;
+  // Frees what has come back.
+  void release() const;
+
+ private:
+  struct Spares;
+  std::shared_ptr<Spares> spares_;
+};
+
+std::shared_ptr<std::byte> allocate_shared_bytes(int64_t size);
+
+}  // namespace sampan

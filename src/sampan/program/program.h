@@ -1,0 +1,127 @@
+// Paddle programs as plain structs, whichever generation of file they came from. They describe what a
+// file says, valid or not; checking an operator against its schema is the lowering's job.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <variant>
+#include <vector>
+
+#include "sampan/base/dtype.h"
+#include "sampan/base/tensor.h"
+
+namespace sampan {
+
+// The values of both enums are Paddle's codes.
+enum class AttrType : uint8_t {
+  kInt,
+  kFloat,
+  kString,
+  kInts,
+  kFloats,
+  kStrings,
+  kBool,
+  kBools,
+  kBlock,
+  kLong,
+  kBlocks,
+  kLongs,
+  kFloat64s,
+  kVar,
+  kVars,
+  kFloat64,
+  kScalar,
+  kScalars,
+};
+
+enum class VarKind : uint8_t {
+  kDenseTensor = 7,
+  kSelectedRows = 8,
+  kFeedMinibatch = 9,
+  kFetchList = 10,
+  kStepScopes = 11,
+  kLodRankTable = 12,
+  kTensorArray = 13,
+  kPlaceList = 14,
+  kReader = 15,
+  kRaw = 17,
+  kTuple = 18,
+  kString = 25,
+  kStrings = 26,
+  kVocab = 27,
+  kFeedList = 28,
+  kSparseCoo = 30,
+  kSparseCsr = 31,
+};
+
+// Numbers are held at full width, and booleans and block indices as integers: files disagree about
+// the type of one and the same attribute.
+using AttrValue =
+    std::variant<int64_t, double, std::string, Ints, std::vector<double>, std::vector<std::string>>;
+
+struct Attribute {
+  std::string name;
+  AttrType type = AttrType::kInt;
+  AttrValue value;
+};
+
+// A named argument of an operator, and the variables passed there.
+struct Slot {
+  std::string name;
+  std::vector<std::string> variables;
+};
+
+// Stands in a slot for "no variable".
+constexpr std::string_view kEmptyVariable = "@EMPTY@";
+
+struct OpDesc {
+  std::string type;
+  std::vector<Slot> inputs;
+  std::vector<Slot> outputs;
+  std::vector<Attribute> attributes;
+
+  // Null when absent.
+  const Attribute* find_attribute(std::string_view name) const;
+  // The variables in a slot; none when the slot is absent.
+  std::span<const std::string> input(std::string_view slot) const;
+  std::span<const std::string> output(std::string_view slot) const;
+};
+
+struct TensorDesc {
+  DType dtype = DType::kFloat32;
+  Ints shape;  // -1 is unknown
+  int lod_level = 0;
+};
+
+struct VarDesc {
+  std::string name;
+  VarKind kind = VarKind::kDenseTensor;
+  std::optional<TensorDesc> tensor;  // Absent for the kinds that hold no tensor.
+  bool persistable = false;
+};
+
+struct BlockDesc {
+  int parent = -1;  // An earlier block, or -1 in block 0.
+  std::vector<VarDesc> vars;
+  std::vector<OpDesc> ops;
+};
+
+enum class ProgramFormat : uint8_t { kProgramDesc, kPir };
+
+struct Program {
+  ProgramFormat format = ProgramFormat::kProgramDesc;
+  std::vector<BlockDesc> blocks;  // At least one.
+};
+
+// The variables that block 0's `feed` operators write and its `fetch` operators read, in column order.
+// Throws when such an operator is malformed.
+std::vector<std::string> feed_names(const Program& program);
+std::vector<std::string> fetch_names(const Program& program);
+
+// The values of a program's persistable variables, by name.
+using Weights = std::unordered_map<std::string, Tensor>;
+
+}  // namespace sampan
