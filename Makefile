@@ -1,0 +1,90 @@
+# Each target sets up what it needs on Debian 12. docs/development.md describes them.
+
+PYTHON ?= python3
+JOBS ?= $(shell nproc)
+ARGS =
+MODEL = examples/digits
+INPUT = $(if $(filter examples/digits,$(MODEL)),examples/digits/sample.npy)
+
+BUILD_PACKAGES = ccache cmake g++ ninja-build python3-dev python3-venv \
+                 libfmt-dev libgmock-dev libgtest-dev libhwy-dev libprotozero-dev rapidjson-dev
+OPENCV_PACKAGES = libgl1 libglib2.0-0
+LINT_PACKAGES = clang-format-19 clang-tidy-19
+
+APT = @tools/install_packages.sh
+BIN = .venv/bin
+CXX_FILES = $(shell find src python tests -name '*.cc' -o -name '*.h')
+
+.PHONY: run build test test-paddle record bench lint format clean \
+        build-tools test-tools lint-tools paddle-tools
+.NOTPARALLEL:
+
+run: build
+	$(BIN)/python -m sampan run $(MODEL) $(INPUT) $(ARGS)
+
+build: build-tools build/dev/build.ninja
+	cmake --build --preset dev -j $(JOBS)
+
+test: build test-tools
+	ctest --test-dir build/dev --output-on-failure
+	$(BIN)/python -m pytest $(ARGS)
+
+test-paddle: build test-tools paddle-tools
+	$(BIN)/python -m pytest --paddle $(ARGS)
+
+record: build test-tools paddle-tools
+	$(BIN)/python tests/python/record_operators.py
+	$(BIN)/python tests/python/record_models.py
+
+bench: build paddle-tools
+	$(BIN)/python -m bench $(ARGS)
+
+# mypy reads the stubs, and clang-tidy the compile commands, that the build makes.
+lint: build lint-tools
+	clang-format-19 --dry-run --Werror $(CXX_FILES)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/python tools/check_layers.py
+	printf '%s\n' $(filter %.cc,$(CXX_FILES)) | xargs -P $(JOBS) -n 1 clang-tidy-19 -p build/dev --quiet
+
+format: lint-tools
+	clang-format-19 -i $(CXX_FILES)
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+
+clean:
+	rm -rf build python/sampan/*.so
+
+build-tools: .venv/build.installed
+
+test-tools: .venv/test.installed
+	$(APT) $(OPENCV_PACKAGES)
+
+lint-tools: .venv/lint.installed
+	$(APT) $(LINT_PACKAGES)
+
+paddle-tools: .venv-paddle2/installed .venv-paddle3/installed
+	$(APT) $(OPENCV_PACKAGES)
+
+.PHONY: build-packages
+build-packages:
+	$(APT) $(BUILD_PACKAGES)
+
+build/dev/build.ninja: CMakePresets.json | .venv/build.installed
+	cmake --preset dev
+
+# The .pth file puts the package, built in place, on this environment's path.
+.venv/created: | build-packages
+	$(PYTHON) -m venv .venv
+	echo "$(CURDIR)/python" > "$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')/sampan.pth"
+	touch $@
+
+.venv/%.installed: requirements/%.txt .venv/created
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -r $<
+	touch $@
+
+.venv-%/installed: requirements/%.txt | build-packages
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check -r $<
+	touch $@
