@@ -1,0 +1,30 @@
+// What the files of the extension module share.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+namespace sampan::python {
+
+namespace nb = nanobind;
+
+void bind_model(nb::module_& module);
+
+// Lets other Python threads run during its lifetime.
+class WithoutGil {
+ public:
+  WithoutGil() : state_(PyEval_SaveThread()) {}
+  WithoutGil(const WithoutGil&) = delete;
+  WithoutGil& operator=(const WithoutGil&) = delete;
+  ~WithoutGil();
+
+ private:
+  PyThreadState* state_;
+};
+
+template <class Action>
+auto without_gil(Action action) {
+  const WithoutGil released;
+  return action();
+}
+
+}  // namespace sampan::python

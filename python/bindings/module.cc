@@ -1,0 +1,63 @@
+// The extension module `sampan._native`, and how errors cross into Python.
+#include <unistd.h>
+
+#include <cstring>
+
+#include "bindings.h"
+#include "sampan/base/error.h"
+
+namespace sampan::python {
+namespace {
+
+nb::handle exception_for(ErrorKind kind) {
+  switch (kind) {
+    case ErrorKind::kInvalidArgument: return PyExc_ValueError;
+    case ErrorKind::kOutOfRange: return PyExc_IndexError;
+    case ErrorKind::kResourceExhausted: return PyExc_MemoryError;
+    case ErrorKind::kUnimplemented: return PyExc_NotImplementedError;
+    case ErrorKind::kNotFound:
+    case ErrorKind::kPreconditionNotMet:
+    case ErrorKind::kUnavailable: return PyExc_RuntimeError;
+    case ErrorKind::kExternal: return PyExc_OSError;
+    case ErrorKind::kFatal: break;
+  }
+  return PyExc_SystemError;
+}
+
+void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    // A message may quote the bytes of a damaged file.
+    const auto length = static_cast<Py_ssize_t>(std::strlen(error.what()));
+    const nb::object message = nb::steal(PyUnicode_DecodeUTF8(error.what(), length, "replace"));
+    const nb::handle type = exception_for(error.kind());
+    // Given an errno, OSError picks its own subclass, such as FileNotFoundError.
+    const nb::object exception =
+        error.system_code() != 0 ? type(error.system_code(), message) : type(message);
+    PyErr_SetObject(exception.type().ptr(), exception.ptr());
+  }
+}
+
+}  // namespace
+
+WithoutGil::~WithoutGil() {
+  try {
+    PyEval_RestoreThread(state_);
+  } catch (...) {
+    // Before 3.14, Python ends a daemon thread that wants the GIL during shutdown by unwinding its stack,
+    // which would abort the process here. The thread waits for the exit instead, as it does from 3.14 on.
+    while (true) pause();
+  }
+}
+
+}  // namespace sampan::python
+
+NB_MODULE(_native, module) {
+  using namespace sampan::python;
+  // Objects that a daemon thread or a cycle holds at exit are not leaks that a user can act on.
+  nb::set_leak_warnings(false);
+  nb::register_exception_translator(translate_error);
+  module.attr("version") = SAMPAN_VERSION;
+  bind_model(module);
+}
