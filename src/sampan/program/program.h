@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -61,6 +62,10 @@ enum class VarKind : uint8_t {
 // the type of one and the same attribute.
 using AttrValue =
     std::variant<int64_t, double, std::string, Ints, std::vector<double>, std::vector<std::string>>;
+
+// Single values as one list: of strings, of integers, or of doubles where any number is one. Throws when
+// the items are lists themselves, or mix strings and numbers.
+AttrValue list_of(std::span<const AttrValue> items);
 
 struct Attribute {
   std::string name;
@@ -120,6 +125,10 @@ struct Program {
 // Throws when such an operator is malformed.
 std::vector<std::string> feed_names(const Program& program);
 std::vector<std::string> fetch_names(const Program& program);
+
+// The variables that a weights file holds, in its order: block 0's persistable ones, used or not, sorted
+// bytewise by name. Those of a kind that is never saved, such as the feed and fetch lists, are left out.
+std::vector<const VarDesc*> stored_variables(const Program& program);
 
 // The values of a program's persistable variables, by name.
 using Weights = std::unordered_map<std::string, Tensor>;

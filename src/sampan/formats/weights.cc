@@ -1,0 +1,178 @@
+// Paddle's weight records. Each is: u32 version, u64 count of LoD levels, the levels (u64 length in bytes,
+// then offsets), u32 version, i32 length of a TensorDesc, that message, and the elements.
+#include <algorithm>
+#include <bit>
+#include <functional>
+#include <utility>
+
+#include "sampan/base/error.h"
+#include "sampan/base/file.h"
+#include "sampan/formats/content.h"
+#include "sampan/formats/model_files.h"
+#include "sampan/formats/program_desc.h"
+
+namespace sampan {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "records are copied as they are stored");
+
+using Variables = std::span<const VarDesc* const>;
+
+// A position in a file or in memory that cannot move past the end.
+class Cursor {
+ public:
+  using Read = std::function<void(int64_t offset, std::span<std::byte> destination)>;
+
+  Cursor(int64_t size, Read read) : size_(size), read_(std::move(read)) {}
+
+  int64_t offset() const { return offset_; }
+  int64_t remaining() const { return size_ - offset_; }
+
+  void require(uint64_t count) const {
+    if (std::cmp_greater(count, remaining())) {
+      invalid("truncated: {} bytes are needed at byte {}, but the file ends at byte {}", count, offset_,
+              size_);
+    }
+  }
+
+  void skip(uint64_t count) {
+    require(count);
+    offset_ += static_cast<int64_t>(count);
+  }
+
+  void read(std::span<std::byte> destination) {
+    const int64_t start = offset_;
+    skip(destination.size());
+    read_(start, destination);
+  }
+
+  template <class Integer>
+  Integer integer() {
+    Integer value{};
+    read(std::as_writable_bytes(std::span(&value, 1)));
+    return value;
+  }
+
+  std::string bytes(uint64_t count) {
+    require(count);
+    std::string result(count, '\0');
+    read(std::as_writable_bytes(std::span(result)));
+    return result;
+  }
+
+ private:
+  int64_t size_;
+  int64_t offset_ = 0;
+  Read read_;
+};
+
+void read_version(Cursor& cursor) {
+  const int64_t offset = cursor.offset();
+  if (const auto version = cursor.integer<uint32_t>(); version != 0) {
+    invalid("expected record version 0 at byte {}, but found {}", offset, version);
+  }
+}
+
+TensorDesc read_header(Cursor& cursor) {
+  read_version(cursor);
+  for (auto levels = cursor.integer<uint64_t>(); levels > 0; --levels)
+    cursor.skip(cursor.integer<uint64_t>());
+  read_version(cursor);
+  const auto length = cursor.integer<uint32_t>();
+  const int64_t offset = cursor.offset();
+  return parse_tensor_desc(cursor.bytes(length), offset);
+}
+
+bool fits(const TensorDesc& stored, const TensorDesc& declared) {
+  return stored.dtype == declared.dtype &&
+         std::ranges::equal(stored.shape, declared.shape,
+                            [](int64_t size, int64_t wanted) { return size == wanted || wanted == -1; });
+}
+
+std::string describe(const TensorDesc& tensor) {
+  return text("{} {}", name_of(tensor.dtype), to_string(tensor.shape));
+}
+
+Tensor read_record(Cursor& cursor, const VarDesc& var) {
+  if (var.kind != VarKind::kDenseTensor) unimplemented("only dense tensors are supported as weights");
+  if (!var.tensor) invalid("the program gives it no type");
+  const int64_t offset = cursor.offset();
+  TensorDesc stored = read_header(cursor);
+  if (!fits(stored, *var.tensor)) {
+    invalid("the program declares {}, but the record at byte {} holds {}; are these another model's weights?",
+            describe(*var.tensor), offset, describe(stored));
+  }
+  cursor.require(byte_count(stored.dtype, stored.shape));
+  Tensor tensor(stored.dtype, std::move(stored.shape));
+  cursor.read({tensor.data(), static_cast<size_t>(tensor.bytes())});
+  return tensor;
+}
+
+void check_content(Cursor cursor) {
+  const Content content = identify(cursor.bytes(std::min(cursor.remaining(), kHeadSize)));
+  if (content != Content::kWeights && content != Content::kUnknown) wrong_content(content, "Paddle weights");
+}
+
+// All that `cursor` holds must be the records of `variables`, in order.
+void read_records(Cursor cursor, Variables variables, Weights& weights) {
+  check_content(cursor);
+  for (size_t index = 0; index < variables.size(); ++index) {
+    const VarDesc& var = *variables[index];
+    if (cursor.remaining() == 0) {
+      invalid("the program needs {} tensors, but the file ends at byte {} after {}, before '{}'",
+              variables.size(), cursor.offset(), index, var.name);
+    }
+    try {
+      weights.emplace(var.name, read_record(cursor, var));
+    } catch (const Error& error) {
+      throw error.within(text("weight '{}'", var.name));
+    }
+  }
+  if (cursor.remaining() > 0) {
+    invalid("{} bytes are left over after the last weight, '{}'; are these another model's weights?",
+            cursor.remaining(), variables.back()->name);
+  }
+}
+
+void read_file(const std::filesystem::path& path, Variables variables, Weights& weights) {
+  const File file(path);
+  try {
+    read_records({file.size(), std::bind_front(&File::read, &file)}, variables, weights);
+  } catch (const Error& error) {
+    throw error.within(path.native());
+  }
+}
+
+std::filesystem::path file_of(const VarDesc& var, const std::filesystem::path& folder) {
+  const std::filesystem::path name = var.name;
+  if (name.empty() || name.is_absolute() || std::count(name.begin(), name.end(), "..") != 0) {
+    invalid("{}: the weight '{}' does not name a file inside this folder", folder.native(), var.name);
+  }
+  return folder / name;
+}
+
+}  // namespace
+
+Weights read_weights(const Program& program, const std::filesystem::path& file_or_folder) {
+  const std::vector<const VarDesc*> variables = stored_variables(program);
+  Weights weights;
+  if (std::error_code ignored; std::filesystem::is_directory(file_or_folder, ignored)) {
+    for (const VarDesc* var : variables) read_file(file_of(*var, file_or_folder), {&var, 1}, weights);
+  } else if (!variables.empty()) {
+    read_file(file_or_folder, variables, weights);
+  }
+  return weights;
+}
+
+Weights parse_weights(const Program& program, std::string_view bytes) {
+  const std::vector<const VarDesc*> variables = stored_variables(program);
+  const auto copy = [&](int64_t offset, std::span<std::byte> destination) {
+    std::ranges::copy(std::as_bytes(std::span(bytes)).subspan(offset, destination.size()),
+                      destination.begin());
+  };
+  Weights weights;
+  if (!variables.empty()) read_records({std::ssize(bytes), copy}, variables, weights);
+  return weights;
+}
+
+}  // namespace sampan
