@@ -4,6 +4,7 @@
 #include <rapidjson/memorystream.h>
 
 #include <algorithm>
+#include <span>
 #include <unordered_set>
 
 #include "sampan/base/error.h"
@@ -71,11 +72,10 @@ std::string checked_name(std::string_view name) {
   return std::string(name);
 }
 
-void check_declared_shape(std::span<const int64_t> shape) {
-  if (shape.size() > kMaxRank) invalid("a shape has {} axes, but at most {} may", shape.size(), kMaxRank);
-  if (std::ranges::any_of(shape, [](int64_t size) { return size < -1; })) {
-    invalid("the shape {} has a size below -1", to_string(shape));
-  }
+Ints checked_shape(Ints shape) {
+  if (shape.size() > kMaxRank) invalid("a shape has {} axes, but the limit is {}", shape.size(), kMaxRank);
+  for (int64_t& size : shape) size = std::max<int64_t>(size, -1);
+  return shape;
 }
 
 void check_structure(const Program& program) {

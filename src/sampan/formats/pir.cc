@@ -51,6 +51,18 @@ ValueId only_operand(const Operation& operation) {
   return operation.operands[0];
 }
 
+// An error from `action` says which operation it is about.
+template <class Action>
+void for_each_operation(const pir::Block& block, Action action) {
+  for (size_t index = 0; index < block.operations.size(); ++index) {
+    try {
+      action(block.operations[index]);
+    } catch (const Error& error) {
+      throw error.within(text("op {} ({})", index, block.operations[index].name));
+    }
+  }
+}
+
 // The variables on one side of a block's operators that belong to the blocks around it.
 std::vector<std::string> outer_variables(const BlockDesc& block, std::vector<Slot> OpDesc::* side) {
   std::set<std::string> names;
@@ -68,10 +80,10 @@ class Translator {
   Program translate(const pir::Block& top) && {
     program_.blocks.emplace_back();
     block().vars = {{"feed", VarKind::kFeedMinibatch, {}, true}, {"fetch", VarKind::kFetchList, {}, true}};
-    for (const Operation& operation : top.operations) {
-      if (operation.name != "pd_op.fetch") continue;
-      fetched_as_.emplace(only_operand(operation), name_attribute(operation));
-    }
+    for_each_operation(top, [&](const Operation& operation) {
+      if (operation.name == "pd_op.fetch")
+        fetched_as_.emplace(only_operand(operation), name_attribute(operation));
+    });
     translate_operations(top);
     drop_unread_constants();
     return std::move(program_);
@@ -132,17 +144,10 @@ class Translator {
   // Returns the variables that the block yields.
   std::vector<std::string> translate_operations(const pir::Block& source) {
     std::vector<std::string> yielded;
-    for (const Operation& operation : source.operations) {
-      try {
-        if (operation.name == "cf.yield") {
-          for (const ValueId id : operation.operands) yielded.push_back(id == kNoValue ? "" : variable(id));
-        } else {
-          translate_operation(operation);
-        }
-      } catch (const Error& error) {
-        throw error.within(text("op {} ({})", &operation - source.operations.data(), operation.name));
-      }
-    }
+    for_each_operation(source, [&](const Operation& operation) {
+      if (operation.name != "cf.yield") return translate_operation(operation);
+      for (const ValueId id : operation.operands) yielded.push_back(id == kNoValue ? "" : variable(id));
+    });
     return yielded;
   }
 

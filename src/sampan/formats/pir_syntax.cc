@@ -72,9 +72,7 @@ std::optional<TensorDesc> read_type(const Json& type) {
   if (element == "NULL") return std::nullopt;
   const std::optional<DType> dtype = look_up(kElementTypes, element);
   if (!dtype) unimplemented("the element type '{}' is not supported", checked_name(element));
-  TensorDesc tensor{*dtype, read_integers(parts.at(1))};
-  check_declared_shape(tensor.shape);
-  return tensor;
+  return TensorDesc{*dtype, checked_shape(read_integers(parts.at(1)))};
 }
 
 Definition read_definition(const Json& value, std::string_view id_key) {

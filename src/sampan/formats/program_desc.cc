@@ -43,8 +43,7 @@ TensorDesc read_tensor(Message message) {
     if (message.field() == kDataType) dtype = checked_dtype(message.number());
     if (message.field() == kDims) message.append_to<int64_t>(shape);
   }
-  check_declared_shape(shape);
-  return {required(dtype, "data_type"), std::move(shape)};
+  return {required(dtype, "data_type"), checked_shape(std::move(shape))};
 }
 
 TensorDesc read_lod_tensor(Message message) {

@@ -94,7 +94,11 @@ std::string describe(const TensorDesc& tensor) {
 }
 
 Tensor read_record(Cursor& cursor, const VarDesc& var) {
-  if (var.kind != VarKind::kDenseTensor) unimplemented("only dense tensors are supported as weights");
+  if (var.kind != VarKind::kDenseTensor) {
+    unimplemented("only dense tensors can be loaded, but this is {}", var.kind == VarKind::kSelectedRows
+                                                                          ? "a sparse table (SelectedRows)"
+                                                                          : "another kind of variable");
+  }
   if (!var.tensor) invalid("the program gives it no type");
   const int64_t offset = cursor.offset();
   TensorDesc stored = read_header(cursor);

@@ -104,7 +104,7 @@ struct TensorDesc {
 struct VarDesc {
   std::string name;
   VarKind kind = VarKind::kDenseTensor;
-  std::optional<TensorDesc> tensor;  // Absent for the kinds that hold no tensor.
+  std::optional<TensorDesc> tensor;  // Absent when the kind holds no tensor, or the file does not say.
   bool persistable = false;
 };
 
