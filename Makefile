@@ -16,13 +16,14 @@ BIN = .venv/bin
 CXX_FILES = $(shell find src python tests -name '*.cc' -o -name '*.h')
 
 .PHONY: run build test test-paddle record bench lint format clean \
-        build-tools test-tools lint-tools paddle-tools
+        build-packages test-tools lint-tools paddle-tools
 .NOTPARALLEL:
 
-run: build
+run: build/dev/build.ninja .venv/build.installed
+	cmake --build --preset dev -j $(JOBS) --target _native
 	$(BIN)/python -m sampan run $(MODEL) $(INPUT) $(ARGS)
 
-build: build-tools build/dev/build.ninja
+build: .venv/build.installed build/dev/build.ninja
 	cmake --build --preset dev -j $(JOBS)
 
 test: build test-tools
@@ -33,8 +34,8 @@ test-paddle: build test-tools paddle-tools
 	$(BIN)/python -m pytest --paddle $(ARGS)
 
 record: build test-tools paddle-tools
-	$(BIN)/python tests/python/record_operators.py
-	$(BIN)/python tests/python/record_models.py
+	PYTHONPATH=. $(BIN)/python tests/python/record_operators.py
+	PYTHONPATH=. $(BIN)/python tests/python/record_models.py
 
 bench: build paddle-tools
 	$(BIN)/python -m bench $(ARGS)
@@ -56,8 +57,6 @@ format: lint-tools
 clean:
 	rm -rf build python/sampan/*.so
 
-build-tools: .venv/build.installed
-
 test-tools: .venv/test.installed
 	$(APT) $(OPENCV_PACKAGES)
 
@@ -67,7 +66,6 @@ lint-tools: .venv/lint.installed
 paddle-tools: .venv-paddle2/installed .venv-paddle3/installed
 	$(APT) $(OPENCV_PACKAGES)
 
-.PHONY: build-packages
 build-packages:
 	$(APT) $(BUILD_PACKAGES)
 

@@ -6,3 +6,8 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
 # By Paddle's major version. The environment of 3 also has OpenVINO and ONNX Runtime.
 PADDLE_PYTHON = {major: ROOT / f".venv-paddle{major}" / "bin" / "python" for major in (2, 3)}
+
+
+def paddle_python_for(program: Path) -> Path:
+    """Paddle 3 for a PIR program, and Paddle 2 for a ProgramDesc."""
+    return PADDLE_PYTHON[3 if program.suffix == ".json" else 2]

@@ -1,8 +1,9 @@
-"""The `--paddle` option, which adds live comparisons with Paddle to the recorded ones."""
+"""Skips the tests that need Paddle itself, unless `--paddle` is given, or the corpus, if it is absent."""
 
 import pytest
 
-from environments import PADDLE_PYTHON
+from tools.corpus import SHARED
+from tools.environments import PADDLE_PYTHON
 
 
 def pytest_addoption(parser):
@@ -11,11 +12,14 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "paddle: runs Paddle itself, and is skipped without --paddle")
+    config.addinivalue_line("markers", "corpus: reads ../shared, and is skipped without it")
 
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("paddle") and not item.config.getoption("--paddle"):
         pytest.skip("needs Paddle: run `make test-paddle`")
+    if item.get_closest_marker("corpus") and not SHARED.exists():
+        pytest.skip(f"needs the corpus in {SHARED}")
 
 
 @pytest.fixture(scope="session")

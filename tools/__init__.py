@@ -1,0 +1,1 @@
+"""Development tools, and what the tests and the benchmark share."""
