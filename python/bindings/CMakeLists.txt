@@ -23,4 +23,4 @@ endif()
 set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${destination} LINK_DEPENDS ${exports})
 
 nanobind_add_stub(_native_stub MODULE _native OUTPUT ${destination}/_native.pyi PYTHON_PATH ${destination}
-                  DEPENDS _native)
+                  PATTERN_FILE ${CMAKE_CURRENT_SOURCE_DIR}/stub.patterns DEPENDS _native)

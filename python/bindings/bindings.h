@@ -8,6 +8,8 @@ namespace sampan::python {
 namespace nb = nanobind;
 
 void bind_model(nb::module_& module);
+void bind_config(nb::module_& module);
+void bind_predictor(nb::module_& module);
 
 // Lets other Python threads run during its lifetime.
 class WithoutGil {

@@ -60,4 +60,6 @@ NB_MODULE(_native, module) {
   nb::register_exception_translator(translate_error);
   module.attr("version") = SAMPAN_VERSION;
   bind_model(module);
+  bind_config(module);
+  bind_predictor(module);
 }

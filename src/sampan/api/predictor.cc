@@ -1,0 +1,146 @@
+#include "sampan/api/predictor.h"
+
+#include <atomic>
+#include <cstring>
+#include <deque>
+
+#include "sampan/api/exchange.h"
+#include "sampan/base/error.h"
+#include "sampan/base/memory.h"
+
+namespace sampan {
+namespace {
+
+// Makes copies in memory that earlier copies have finished with, so a steady loop takes no page faults.
+class Copier {
+ public:
+  Tensor copy(const Tensor& tensor) {
+    latest_ = tensor.bytes();
+    if (tensor.bytes() > largest_) largest_ = tensor.bytes();
+    Tensor result(tensor.dtype(), tensor.shape(), recycler_.allocate(tensor.bytes()));
+    std::memcpy(result.data(), tensor.data(), tensor.bytes());
+    return result;
+  }
+
+  // Clients call this after every run, so it acts only when an outsized tensor has come and gone.
+  void shrink() {
+    if (largest_ < kWorthReleasing || largest_ < 4 * latest_) return;
+    recycler_.release();
+    largest_ = latest_.load();
+  }
+
+ private:
+  // More than an ordinary image takes: 960 x 960 x 3 floats are 11 MB.
+  static constexpr int64_t kWorthReleasing = int64_t{16} << 20;
+
+  Recycler recycler_;
+  // In bytes. They only steer `shrink`, so a lost update does no harm.
+  std::atomic<int64_t> latest_ = 0;
+  std::atomic<int64_t> largest_ = 0;
+};
+
+std::string quoted_names(const std::vector<TensorSpec>& specs) {
+  return join(specs, ", ", [](const TensorSpec& spec) { return text("'{}'", spec.name); });
+}
+
+}  // namespace
+
+std::string version_text() { return text("version: {}\ncommit: sampan\nbranch: sampan\n", kPaddleVersion); }
+
+struct Predictor::Port {
+  Port(const TensorSpec& spec, bool is_input, size_t index) : spec(spec), is_input(is_input), index(index) {}
+
+  TensorSpec spec;
+  bool is_input;
+  size_t index;  // Among the inputs, or among the outputs.
+  Copier copier;
+};
+
+struct Predictor::State {
+  explicit State(const Model& model) : exchange(model) {
+    for (size_t i = 0; i < model.inputs().size(); ++i) ports.emplace_back(model.inputs()[i], true, i);
+    for (size_t i = 0; i < model.outputs().size(); ++i) ports.emplace_back(model.outputs()[i], false, i);
+  }
+
+  Exchange exchange;
+  std::deque<Port> ports;
+};
+
+Predictor::Predictor(const Model& model) : state_(std::make_shared<State>(model)) {}
+
+const Model& Predictor::model() const { return state_->exchange.model(); }
+
+Predictor::Handle Predictor::input(std::string_view name) const { return find(true, name); }
+Predictor::Handle Predictor::output(std::string_view name) const { return find(false, name); }
+
+Predictor::Handle Predictor::find(bool is_input, std::string_view name) const {
+  for (Port& port : state_->ports) {
+    if (port.is_input == is_input && port.spec.name == name) return {state_, port};
+  }
+  fail(ErrorKind::kNotFound, "the model has no {0} '{1}'; its {0}s are {2}", is_input ? "input" : "output",
+       name, quoted_names(is_input ? model().inputs() : model().outputs()));
+}
+
+void Predictor::run() const { state_->exchange.run(); }
+
+std::vector<Tensor> Predictor::run(const std::vector<Tensor>& inputs) const {
+  const std::vector<TensorSpec>& specs = model().inputs();
+  if (inputs.size() != specs.size()) {
+    invalid("run needs one array for each of {}, but was given {}", quoted_names(specs), inputs.size());
+  }
+  NamedTensors feeds;
+  for (size_t i = 0; i < specs.size(); ++i) feeds.emplace_back(specs[i].name, inputs[i]);
+  return model().run(feeds);
+}
+
+void Predictor::shrink_memory() const {
+  model().shrink_memory();
+  for (Port& port : state_->ports) port.copier.shrink();
+}
+
+const std::string& Predictor::Handle::name() const { return port_->spec.name; }
+
+Ints Predictor::Handle::shape() const {
+  const std::optional<Tensor> value = peek();
+  return value ? value->shape() : port_->spec.shape;
+}
+
+DType Predictor::Handle::dtype() const {
+  const std::optional<Tensor> value = peek();
+  return value ? value->dtype() : port_->spec.dtype;
+}
+
+void Predictor::Handle::reshape(const Ints& shape) const {
+  require_input("reshape");
+  const std::optional<Tensor> value = peek();
+  const bool fits = value && value->count() == element_count(shape);
+  share(fits ? value->reshaped(shape) : Tensor(port_->spec.dtype, shape, nullptr));
+}
+
+void Predictor::Handle::copy_from(const Tensor& tensor) const { share(port_->copier.copy(tensor)); }
+
+void Predictor::Handle::share(Tensor tensor) const {
+  require_input("write to");
+  state_->exchange.put_input(port_->index, std::move(tensor));
+}
+
+Tensor Predictor::Handle::copy_out() const {
+  const std::optional<Tensor> value = port_->is_input ? peek() : state_->exchange.take_output(port_->index);
+  if (!value || !value->defined()) {
+    fail(
+        ErrorKind::kPreconditionNotMet, "'{}' has no data: {}", name(),
+        port_->is_input ? "nothing has been copied in" : "the predictor has not run, or its last run failed");
+  }
+  return port_->copier.copy(*value);
+}
+
+std::optional<Tensor> Predictor::Handle::peek() const {
+  return port_->is_input ? state_->exchange.peek_input(port_->index)
+                         : state_->exchange.peek_output(port_->index);
+}
+
+void Predictor::Handle::require_input(std::string_view action) const {
+  if (!port_->is_input) invalid("cannot {} '{}', which is an output", action, name());
+}
+
+}  // namespace sampan
