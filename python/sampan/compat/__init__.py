@@ -1,0 +1,57 @@
+"""Makes `import paddle` give Sampan, for programs that use Paddle only for inference."""
+
+import importlib
+import sys
+from collections.abc import Sequence
+from importlib.abc import Loader
+from importlib.machinery import ModuleSpec
+from pathlib import Path
+from types import ModuleType
+
+from sampan.compat.surface import MODULES
+
+__all__ = ["install"]
+
+
+def install() -> None:
+    """From now on `paddle` names Sampan, here and in `multiprocessing` children, even if Paddle is installed.
+
+    Nothing is imported until the program asks for it. Calling it again does nothing.
+    """
+    if _Importer in map(type, sys.meta_path):
+        return
+    if "paddle" in sys.modules:
+        raise RuntimeError("sampan.compat.install() must come before the first `import paddle`")
+    sys.meta_path.insert(0, _Importer())
+    # A spawned child inherits sys.path, but no finder. Scripts expect their own folder to stay first.
+    sys.path.insert(1, str(Path(__file__).with_name("spawned")))
+
+
+def _not_provided(name: str) -> str:
+    return f"Sampan, which is standing in for Paddle, does not provide {name}"
+
+
+class _PaddleModule(ModuleType):
+    def __getattr__(self, attribute: str) -> ModuleType:
+        name = f"{self.__name__}.{attribute}"
+        if name not in MODULES:
+            raise AttributeError(_not_provided(name))
+        return importlib.import_module(name)
+
+
+class _Importer(Loader):
+    """The finder and loader of `paddle` and everything under it."""
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
+        if name.partition(".")[0] != "paddle":
+            return None
+        if name not in MODULES:
+            # Given a `name`, `from paddle import x` would replace this message with a vaguer one.
+            raise ModuleNotFoundError(_not_provided(name))
+        return ModuleSpec(name, self, origin="sampan.compat", is_package=True)
+
+    def create_module(self, spec: ModuleSpec) -> ModuleType:
+        return _PaddleModule(spec.name)
+
+    def exec_module(self, module: ModuleType) -> None:
+        vars(module).update(MODULES[module.__name__])
