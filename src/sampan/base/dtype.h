@@ -51,6 +51,10 @@ auto visit_dtype(DType dtype, Action&& action) {
   }
 }
 
+inline void require_arithmetic(DType dtype) {
+  visit_dtype(dtype, [](auto /*zero*/) {});
+}
+
 // One element at a time, converted as a cast does: plain and slow, for constants and reference kernels.
 // `Number` is double or int64_t.
 template <class Number>

@@ -1,0 +1,156 @@
+#include "sampan/primitives/image.h"
+
+#include <algorithm>
+
+#include "sampan/base/error.h"
+#include "sampan/primitives/checks.h"
+
+namespace sampan {
+namespace {
+
+void require_image(Graph& graph, Value image) {
+  require_floating(image);
+  require_rank(image, 4, "the input");
+  graph.require(Relation::kAtLeast, image.size(1), 1, "the input's height is {0}");
+  graph.require(Relation::kAtLeast, image.size(2), 1, "the input's width is {0}");
+}
+
+Shape image_shape(Graph& graph, Value like, const Dim& height, const Dim& width, const Dim& channels) {
+  graph.require(Relation::kAtLeast, height, 1, "the input is too small: the output's height would be {0}");
+  graph.require(Relation::kAtLeast, width, 1, "the input is too small: the output's width would be {0}");
+  return {like.size(0), height, width, channels};
+}
+
+void require_filter(Graph& graph, const Conv& conv, Value filter) {
+  require_rank(filter, 4, "the filter");
+  graph.require(Relation::kMultipleOf, filter.size(0), conv.groups, "{} filters do not divide into {} groups");
+  for (int axis = 0; axis < 2; ++axis) {
+    graph.require(Relation::kEqual, filter.size(2 + axis), conv.window[axis].size, "a side of the filter is {}, not {}");
+  }
+}
+
+// Checks that `value` is shaped as the result of `conv`.
+void require_positions(Graph& graph, const Conv& conv, Value value) {
+  require_image(graph, value);
+  for (int axis = 0; axis < 2; ++axis) {
+    graph.require(Relation::kEqual, value.size(1 + axis), conv.window[axis].positions, "a side is {}, not {}");
+  }
+}
+
+double conv_flops(Value outputs, Value filter, const SizeOf& size_of) {
+  return 2 * count_of(outputs.shape(), size_of) * count_of(std::span(filter.shape()).subspan(1), size_of);
+}
+
+Value image_gradient(const Conv& conv, Value image, Value outputs, Value filter) {
+  return emit(ConvTranspose{conv, {image.size(1), image.size(2)}}, {outputs, filter});
+}
+
+}  // namespace
+
+std::string to_string(const Window& window) {
+  const auto& [rows, columns] = window;
+  const std::string strides = rows.stride * columns.stride > 1 ? text("/{}x{}", rows.stride, columns.stride) : "";
+  return text("{}x{}{}", rows.size, columns.size, strides);
+}
+
+Shape windowed_shape(Graph& graph, Value image, const Window& window, const Dim& channels) {
+  require_image(graph, image);
+  return image_shape(graph, image, window[0].positions, window[1].positions, channels);
+}
+
+Type Conv::type(Graph& graph, Operands operands) const {
+  const Value image = operands[0];
+  const Value filter = operands[1];
+  require_filter(graph, *this, filter);
+  graph.require(Relation::kEqual, filter.size(1) * groups, image.size(-1),
+                "the filter needs {} input channels, but the input has {}");
+  return {common_dtype(operands), windowed_shape(graph, image, window, filter.size(0))};
+}
+
+Value Conv::gradient(const Backward& backward, int operand) const {
+  const Value image = backward.operand(0);
+  return operand == 0 ? image_gradient(*this, image, backward.gradient, backward.operand(1))
+                      : emit(ConvFilter{*this}, {image, backward.gradient});
+}
+
+double Conv::flops(Value result, const SizeOf& size_of) const { return conv_flops(result, result.operand(1), size_of); }
+
+Type ConvTranspose::type(Graph& graph, Operands operands) const {
+  const Value x = operands[0];
+  const Value filter = operands[1];
+  require_positions(graph, conv, x);
+  require_filter(graph, conv, filter);
+  graph.require(Relation::kEqual, filter.size(0), x.size(3), "the filter needs {} input channels, but the input has {}");
+  return {common_dtype(operands), image_shape(graph, x, image_size[0], image_size[1], filter.size(1) * conv.groups)};
+}
+
+Value ConvTranspose::gradient(const Backward& backward, int operand) const {
+  return operand == 0 ? emit(conv, {backward.gradient, backward.operand(1)})
+                      : emit(ConvFilter{conv}, {backward.gradient, backward.operand(0)});
+}
+
+double ConvTranspose::flops(Value result, const SizeOf& size_of) const {
+  return conv_flops(result.operand(0), result.operand(1), size_of);
+}
+
+Type ConvFilter::type(Graph& graph, Operands operands) const {
+  const Value image = operands[0];
+  const Value outputs = operands[1];
+  require_image(graph, image);
+  require_positions(graph, conv, outputs);
+  graph.require(Relation::kEqual, image.size(0), outputs.size(0), "the batch sizes {} and {} differ");
+  return {common_dtype(operands),
+          {outputs.size(3), floor_div(image.size(3), conv.groups), conv.window[0].size, conv.window[1].size}};
+}
+
+Value ConvFilter::gradient(const Backward& backward, int operand) const {
+  const Value image = backward.operand(0);
+  return operand == 0 ? image_gradient(conv, image, backward.operand(1), backward.gradient)
+                      : emit(conv, {image, backward.gradient});
+}
+
+Pool::Cells Pool::cells(int axis, int64_t position, const Extents& extents) const {
+  if (adaptive) {
+    const Range inputs{position * extents.input / extents.positions,
+                       ceil_div((position + 1) * extents.input, extents.positions)};
+    return {inputs, inputs.size()};
+  }
+  const int64_t first = position * window[axis].stride - extents.before;
+  const Range padded{first, std::min(first + window[axis].size, extents.input + extents.after)};
+  const Range inputs = padded.clipped(0, extents.input);
+  return {inputs, counts_padding ? padded.size() : inputs.size()};
+}
+
+Type Pool::type(Graph& graph, Operands operands) const {
+  return {operands[0].dtype(), windowed_shape(graph, operands[0], window, operands[0].size(-1))};
+}
+
+std::string Pool::describe() const {
+  return text("{} {}", average ? "average" : "max", adaptive ? "adaptive" : to_string(window));
+}
+
+// In float, as Paddle computes it: a position that rounds the other way would pick another pixel.
+Resize::Sample Resize::sample(int axis, int64_t position, int64_t input_size, int64_t output_size) const {
+  const auto as_float = [](int64_t value) { return static_cast<float>(value); };
+  float ratio = scale[axis] > 0 ? 1 / scale[axis] : as_float(input_size) / as_float(output_size);
+  if (output_size == 1) {
+    ratio = 0;
+  } else if (grid == Grid::kCorners) {
+    ratio = as_float(input_size - 1) / as_float(output_size - 1);
+  }
+
+  double source = ratio * as_float(position);
+  if (grid == Grid::kCentres) source = std::max(ratio * (static_cast<double>(position) + 0.5) - 0.5, 0.0);
+  if (grid == Grid::kCorners && !linear) source += 0.5;
+  const auto low = static_cast<int64_t>(std::min(source, static_cast<double>(input_size - 1)));
+  if (!linear) return {low, low, 0};
+  return {low, std::min(low + 1, input_size - 1), static_cast<float>(source) - as_float(low)};
+}
+
+Type Resize::type(Graph& graph, Operands operands) const {
+  const Value image = operands[0];
+  require_image(graph, image);
+  return {image.dtype(), image_shape(graph, image, size[0], size[1], image.size(3))};
+}
+
+}  // namespace sampan

@@ -1,0 +1,123 @@
+// Primitives on images, which are always [batch, height, width, channels]. The lowering of an NCHW
+// operator transposes in and out, and the layout pass cancels those transposes over the whole graph.
+#pragma once
+
+#include <array>
+
+#include "sampan/base/integers.h"
+#include "sampan/ir/graph.h"
+
+namespace sampan {
+
+// How a window slides along one axis. Position i covers the inputs i·stride - before + j·dilation for
+// j < size; those outside the image are padding.
+struct WindowAxis {
+  int64_t size = 1;
+  int64_t stride = 1;
+  int64_t dilation = 1;
+  Dim before = 0;
+  Dim positions;
+
+  int64_t extent() const { return (size - 1) * dilation + 1; }
+  bool operator==(const WindowAxis&) const = default;
+};
+
+// Rows, then columns.
+using Window = std::array<WindowAxis, 2>;
+
+// "3x3", or "3x3/2x2" with strides.
+std::string to_string(const Window& window);
+
+// Of operands (image, filter). The filter is as Paddle stores it: [outputs, inputs / groups, height, width].
+struct Conv {
+  static constexpr std::string_view kName = "conv";
+  Window window;
+  int64_t groups = 1;
+
+  Type type(Graph& graph, Operands operands) const;
+  Value gradient(const Backward& backward, int operand) const;
+  double flops(Value result, const SizeOf& size_of) const;
+  std::string describe() const { return to_string(window); }
+  bool operator==(const Conv&) const = default;
+};
+
+// The gradient of `conv` by its image, which is also the transposed convolution. Of operands (something
+// shaped as the result of `conv`, filter).
+struct ConvTranspose {
+  static constexpr std::string_view kName = "conv_transpose";
+  Conv conv;
+  std::array<Dim, 2> image_size;
+
+  Type type(Graph& graph, Operands operands) const;
+  Value gradient(const Backward& backward, int operand) const;
+  double flops(Value result, const SizeOf& size_of) const;
+  std::string describe() const { return conv.describe(); }
+  bool operator==(const ConvTranspose&) const = default;
+};
+
+// The gradient of `conv` by its filter. Of operands (image, something shaped as the result of `conv`).
+struct ConvFilter {
+  static constexpr std::string_view kName = "conv_filter";
+  Conv conv;
+
+  Type type(Graph& graph, Operands operands) const;
+  Value gradient(const Backward& backward, int operand) const;
+  bool operator==(const ConvFilter&) const = default;
+};
+
+// Max pooling ignores padding. An average divides by the cells that lie in the image or, with
+// `counts_padding`, in the image and its padding.
+struct Pool {
+  static constexpr std::string_view kName = "pool";
+  bool average = false;
+  Window window;
+  // Position i covers floor(i·input / positions) to ceil((i + 1)·input / positions).
+  bool adaptive = false;
+  bool counts_padding = false;
+  std::array<Dim, 2> after;  // The padding past the last row and column.
+
+  // The inputs under one position, and what they count for in an average.
+  struct Cells {
+    Range inputs;
+    int64_t count;
+  };
+  struct Extents {
+    int64_t input, positions, before, after;
+  };
+  Cells cells(int axis, int64_t position, const Extents& extents) const;
+
+  Type type(Graph& graph, Operands operands) const;
+  std::string describe() const;
+  bool operator==(const Pool&) const = default;
+};
+
+struct Resize {
+  static constexpr std::string_view kName = "resize";
+  // Where output i samples the input, with `ratio` inputs to an output.
+  enum class Grid : uint8_t {
+    kOrigin,     // i·ratio
+    kCentres,    // (i + 0.5)·ratio - 0.5
+    kCorners,    // The first and last outputs lie on the first and last inputs.
+  };
+
+  bool linear = false;  // Else nearest.
+  Grid grid = Grid::kOrigin;
+  std::array<Dim, 2> size;
+  std::array<float, 2> scale{};  // Where positive, the ratio is its reciprocal and not that of the sizes.
+
+  // The output is input[low] + weight·(input[high] - input[low]).
+  struct Sample {
+    int64_t low, high;
+    float weight;
+  };
+  Sample sample(int axis, int64_t position, int64_t input_size, int64_t output_size) const;
+
+  Type type(Graph& graph, Operands operands) const;
+  std::string describe() const { return linear ? "linear" : "nearest"; }
+  bool operator==(const Resize&) const = default;
+};
+
+// The shape of `channels` channels at each position of `window` over `image`.
+Shape windowed_shape(Graph& graph, Value image, const Window& window, const Dim& channels);
+
+}  // namespace sampan

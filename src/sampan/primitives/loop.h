@@ -1,0 +1,49 @@
+// Loops. A body is a closed graph over the same symbols: what it needs from outside is an operand.
+#pragma once
+
+#include "sampan/ir/graph.h"
+
+namespace sampan {
+
+// One element of a tuple.
+struct Result {
+  static constexpr std::string_view kName = "result";
+  int index;
+
+  Type type(Graph& /*graph*/, Operands operands) const { return operands[0].type().elements.at(index); }
+  std::string describe() const { return std::to_string(index); }
+  bool operator==(const Result&) const = default;
+};
+
+// The first `carried` operands are the state, and the first of those is the condition; the others are
+// captured. While the condition holds, the body maps (state, captured) to the next state, of the same
+// types. The result is the tuple of the last state.
+struct While {
+  static constexpr std::string_view kName = "while";
+  static constexpr bool kVaries = true;  // The body may draw random numbers, or never end.
+  std::shared_ptr<Graph> step;
+  int carried;
+
+  Graph& body() const { return *step; }
+  Type type(Graph& graph, Operands operands) const;
+  Value gradient(const Backward& backward, int operand) const;
+};
+
+// The gradients of `loop` by the operands numbered in `wanted`, as a tuple. Its operands are those of
+// `loop`, then for each wanted one the gradient after the loop, which is zero for a captured one. It runs
+// the loop again, keeping each state, and then goes back through them.
+struct WhileGradient {
+  static constexpr std::string_view kName = "while_gradient";
+  static constexpr bool kVaries = true;
+  While loop;
+  std::vector<int> wanted;  // All the floating-point operands.
+  // Maps (state, captured, the gradients by the wanted operands after a step) to those gradients before it.
+  std::shared_ptr<Graph> step_back;
+
+  Graph& body() const { return *step_back; }
+  Type type(Graph& graph, Operands operands) const;
+};
+
+std::vector<Value> results_of(Value tuple);
+
+}  // namespace sampan
