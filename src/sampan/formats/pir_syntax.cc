@@ -130,7 +130,7 @@ std::optional<Attribute> read_attribute(const Json& attribute) {
     std::vector<AttrValue> items;
     for (const Json& entry : attribute["D"].items()) {
       std::optional<Attribute> item = read_attribute(entry);
-      if (!item || item->type == list_type(item->value)) return std::nullopt;
+      if (!item || item->type == list_type(item->value)) return std::nullopt;  // No lists of lists.
       items.push_back(std::move(item->value));
     }
     AttrValue list = list_of(items);

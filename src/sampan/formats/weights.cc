@@ -93,6 +93,15 @@ std::string describe(const TensorDesc& tensor) {
   return text("{} {}", name_of(tensor.dtype), to_string(tensor.shape));
 }
 
+// A size that overflows is the file's fault, and not a lack of memory.
+int64_t claimed_bytes(const TensorDesc& stored) {
+  try {
+    return byte_count(stored.dtype, stored.shape);
+  } catch (const Error& error) {
+    invalid("{}", error.what());
+  }
+}
+
 Tensor read_record(Cursor& cursor, const VarDesc& var) {
   if (var.kind != VarKind::kDenseTensor) {
     unimplemented("only dense tensors can be loaded, but this is {}", var.kind == VarKind::kSelectedRows
@@ -106,7 +115,7 @@ Tensor read_record(Cursor& cursor, const VarDesc& var) {
     invalid("the program declares {}, but the record at byte {} holds {}; are these another model's weights?",
             describe(*var.tensor), offset, describe(stored));
   }
-  cursor.require(byte_count(stored.dtype, stored.shape));
+  cursor.require(claimed_bytes(stored));
   Tensor tensor(stored.dtype, std::move(stored.shape));
   cursor.read({tensor.data(), static_cast<size_t>(tensor.bytes())});
   return tensor;
