@@ -71,7 +71,8 @@ class AtomTable {
     }
     std::weak_ptr<const Atom>& entry = atoms_[key];
     std::shared_ptr<const Atom> atom = entry.lock();
-    if (!atom) entry = atom = std::make_shared<Atom>(Atom{kind, left, right, next_id_++, depth, never_negative});
+    if (!atom)
+      entry = atom = std::make_shared<Atom>(Atom{kind, left, right, next_id_++, depth, never_negative});
     return atom;
   }
 
@@ -285,7 +286,8 @@ std::optional<std::vector<int64_t>> constant_sizes(std::span<const Dim> sizes) {
 std::string to_string(const Dim& dim) {
   if (dim.constant()) return std::to_string(dim.offset());
   return join(terms_with_offset(dim), "+", [](const Term& term) {
-    const std::string factors = join(term.factors, "*", [](const auto& factor) { return to_string(*factor); });
+    const std::string factors =
+        join(term.factors, "*", [](const auto& factor) { return to_string(*factor); });
     if (factors.empty()) return std::to_string(term.coefficient);
     return term.coefficient == 1 ? factors : text("{}*{}", term.coefficient, factors);
   });

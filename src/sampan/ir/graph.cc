@@ -25,7 +25,8 @@ bool always_holds(Relation relation, const Dim& left, const Dim& right) {
 
 std::optional<Ints> shape_for_sizes(const Type& type) {
   std::optional<Ints> shape = constant_sizes(type.shape);
-  const bool holds_sizes = type.elements.empty() && (type.dtype == DType::kInt32 || type.dtype == DType::kInt64);
+  const bool holds_sizes =
+      type.elements.empty() && (type.dtype == DType::kInt32 || type.dtype == DType::kInt64);
   return shape && holds_sizes && element_count(*shape) <= kMostSizes ? shape : std::nullopt;
 }
 
@@ -40,12 +41,6 @@ const std::vector<Value>& Value::users() const { return node_->users; }
 int Value::use_count() const { return static_cast<int>(node_->users.size()) + node_->output_uses; }
 const std::shared_ptr<const Origin>& Value::origin() const { return node_->origin; }
 
-double count_of(std::span<const Dim> shape, const SizeOf& size_of) {
-  double count = 1;
-  for (const Dim& size : shape) count *= static_cast<double>(size_of(size));
-  return count;
-}
-
 void no_gradient_for(std::string_view primitive) { unimplemented("{} has no gradient", primitive); }
 
 Type Constant::type(Graph& /*graph*/, Operands /*operands*/) const {
@@ -59,7 +54,8 @@ std::string Constant::describe() const {
 bool Constant::operator==(const Constant& other) const {
   if (tensor.dtype() != other.tensor.dtype() || tensor.shape() != other.tensor.shape()) return false;
   return tensor.data() == other.tensor.data() ||
-         (tensor.count() <= kMostSizes && std::memcmp(tensor.data(), other.tensor.data(), tensor.bytes()) == 0);
+         (tensor.count() <= kMostSizes &&
+          std::memcmp(tensor.data(), other.tensor.data(), tensor.bytes()) == 0);
 }
 
 Type Sizes::type(Graph& /*graph*/, Operands /*operands*/) const {
@@ -109,10 +105,12 @@ void Graph::add_output(Value value) {
 }
 
 Value Graph::add_primitive(std::shared_ptr<const Primitive> primitive, std::vector<Value> operands) {
-  for (const Value operand : operands) SAMPAN_ASSERT(operand && &operand.graph() == this && !is_erased(operand));
+  for (const Value operand : operands)
+    SAMPAN_ASSERT(operand && &operand.graph() == this && !is_erased(operand));
   Type type = primitive->type(*this, operands);
 
-  if (!operands.empty() && std::ranges::all_of(operands, [](Value x) { return known_sizes(x).has_value(); })) {
+  if (!operands.empty() &&
+      std::ranges::all_of(operands, [](Value x) { return known_sizes(x).has_value(); })) {
     const std::optional<Ints> shape = shape_for_sizes(type);
     std::optional<Shape> values = shape ? primitive->sizes(operands) : std::nullopt;
     if (shape && values) return add_sizes(type.dtype, *shape, *std::move(values));
@@ -125,7 +123,8 @@ Value Graph::add_primitive(std::shared_ptr<const Primitive> primitive, std::vect
 }
 
 Value Graph::add_sizes(DType dtype, Ints shape, Shape values) {
-  if (const auto numbers = constant_sizes(values)) return add(Constant{Tensor::of(dtype, std::move(shape), *numbers)});
+  if (const auto numbers = constant_sizes(values))
+    return add(Constant{Tensor::of(dtype, std::move(shape), *numbers)});
   return add(Sizes{dtype, std::move(shape), std::move(values)});
 }
 

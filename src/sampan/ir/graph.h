@@ -85,6 +85,7 @@ class Graph {
 
   // New nodes and guards are ascribed to this operator.
   void set_origin(std::shared_ptr<const Origin> origin) { origin_ = std::move(origin); }
+  const std::shared_ptr<const Origin>& origin() const { return origin_; }
 
   // Throws now if the relation can never hold, and keeps a guard unless it always does. `complaint` is a
   // format string that takes `left` and `right`.

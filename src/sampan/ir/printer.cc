@@ -20,7 +20,8 @@ std::string to_string(const Graph& graph) {
     const Primitive& primitive = *value.primitive();
     const std::string attributes = primitive.describe();
     lines += text("%{} = {}{}({}) : {}\n", number[value], primitive.name(),
-                  attributes.empty() ? "" : "<" + attributes + ">", names(value.operands()), to_string(value.type()));
+                  attributes.empty() ? "" : "<" + attributes + ">", names(value.operands()),
+                  to_string(value.type()));
     if (const Graph* body = primitive.body()) lines += "{\n" + to_string(*body) + "}\n";
   }
   return lines + "return " + names(graph.outputs()) + "\n";

@@ -7,14 +7,13 @@
 //   Value gradient(const Backward&, int operand) const;
 //   std::optional<Shape> sizes(Operands) const;        Its result, given operands that hold known sizes.
 //   std::string describe() const;                      Its attributes, for the printer.
-//   double flops(Value, const SizeOf&) const;
+//   Dim flops(Value) const;                            A multiply-add is two.
 //   Graph& body() const;                               A graph that it runs.
 //   static constexpr bool kVaries = true;              Equal operands may give different results.
 //   static constexpr bool kPerPosition = true;         Its operands and result line up axis by axis, and
 //                                                      it treats all axes alike.
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -81,10 +80,6 @@ class Value {
 };
 
 using Operands = std::span<const Value>;
-using SizeOf = std::function<int64_t(const Dim&)>;
-
-// The number of elements, as a count of FLOPs needs it.
-double count_of(std::span<const Dim> shape, const SizeOf& size_of);
 
 // A node, and the gradient of the loss by its result.
 struct Backward {
@@ -111,7 +106,7 @@ class Primitive {
   virtual Value gradient(const Backward& backward, int operand) const = 0;
   virtual std::optional<Shape> sizes(Operands operands) const = 0;
   virtual std::string describe() const = 0;
-  virtual double flops(Value result, const SizeOf& size_of) const = 0;
+  virtual Dim flops(Value result) const = 0;
   virtual Graph* body() const = 0;
   virtual bool varies() const = 0;
   virtual bool per_position() const = 0;
@@ -125,7 +120,8 @@ class PrimitiveOf final : public Primitive {
   explicit PrimitiveOf(P attributes) : attributes_(std::move(attributes)) {}
 
   static const P* attributes_of(const Primitive& primitive) {
-    return typeid(primitive) == typeid(PrimitiveOf) ? &static_cast<const PrimitiveOf&>(primitive).attributes_ : nullptr;
+    return typeid(primitive) == typeid(PrimitiveOf) ? &static_cast<const PrimitiveOf&>(primitive).attributes_
+                                                    : nullptr;
   }
 
   std::string_view name() const override { return P::kName; }
@@ -149,16 +145,20 @@ class PrimitiveOf final : public Primitive {
     if constexpr (requires { &P::describe; }) return attributes_.describe();
     return {};
   }
-  double flops(Value result, const SizeOf& size_of) const override {
-    if constexpr (requires { &P::flops; }) return attributes_.flops(result, size_of);
+  Dim flops(Value result) const override {
+    if constexpr (requires { &P::flops; }) return attributes_.flops(result);
     return 0;
   }
   Graph* body() const override {
     if constexpr (requires { &P::body; }) return &attributes_.body();
     return nullptr;
   }
-  bool varies() const override { return requires { P::kVaries; }; }
-  bool per_position() const override { return requires { P::kPerPosition; }; }
+  bool varies() const override {
+    return requires { P::kVaries; };
+  }
+  bool per_position() const override {
+    return requires { P::kPerPosition; };
+  }
 
  private:
   P attributes_;

@@ -9,8 +9,9 @@ namespace {
 // A rewrite may reach the same size by another expression, so only constants can be seen to differ.
 bool may_be_equal(const Type& a, const Type& b) {
   return a.dtype == b.dtype && std::ranges::equal(a.elements, b.elements, may_be_equal) &&
-         std::ranges::equal(a.shape, b.shape,
-                            [](const Dim& x, const Dim& y) { return !x.constant() || !y.constant() || x == y; });
+         std::ranges::equal(a.shape, b.shape, [](const Dim& x, const Dim& y) {
+           return !x.constant() || !y.constant() || x == y;
+         });
 }
 
 }  // namespace

@@ -38,6 +38,7 @@ struct AttrSchema {
   // Input slots that replace the attribute when they are filled, strongest first. A kList slot holds one
   // scalar tensor per element.
   std::vector<SlotSchema> tensors;
+  bool fixed = false;  // Any value but `fallback` is unsupported.
 };
 
 struct PirSpelling {
@@ -72,6 +73,8 @@ struct OpSchema {
   OpSchema& attr(std::string_view name, Ints fallback);
   OpSchema& attr(std::string_view name, std::vector<double> fallback);
   OpSchema& required(std::string_view name, AttrType attribute_type);
+  // The attribute declared last would change the result, and only its default is implemented.
+  OpSchema& fixed();
   // Each lets an input slot replace the attribute declared last. Call them strongest first.
   OpSchema& or_tensor(std::string_view slot);
   OpSchema& or_tensor_list(std::string_view slot);

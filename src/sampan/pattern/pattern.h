@@ -45,7 +45,8 @@ class Pattern {
   bool matches(Handle node, Match<Handle>& match) const {
     if (test_ && !test_(node)) return false;
     if (capture_ >= 0 && match.captured[capture_] && match.captured[capture_] != node) return false;
-    if (!matches_operands(node, match, false) && !(commutes_ && matches_operands(node, match, true))) return false;
+    if (!matches_operands(node, match, false) && !(commutes_ && matches_operands(node, match, true)))
+      return false;
     if (capture_ >= 0) match.captured[capture_] = node;
     return true;
   }

@@ -8,7 +8,8 @@ DType common_dtype(Operands operands) {
   const DType dtype = operands[0].dtype();
   for (const Value operand : operands) {
     if (operand.dtype() != dtype) {
-      invalid("the inputs must have one dtype, but they are {} and {}", name_of(dtype), name_of(operand.dtype()));
+      invalid("the inputs must have one dtype, but they are {} and {}", name_of(dtype),
+              name_of(operand.dtype()));
     }
   }
   return dtype;

@@ -45,11 +45,13 @@ std::vector<Value> differentiate(Operands outputs, Operands output_gradients, Op
   for (const Value input : inputs) active[input] = 1;
   for (const Value value : order) {
     const bool continuous = is_floating(value.dtype()) || !value.type().elements.empty();
-    if (continuous && std::ranges::any_of(value.operands(), [&](Value x) { return active[x] != 0; })) active[value] = 1;
+    if (continuous && std::ranges::any_of(value.operands(), [&](Value x) { return active[x] != 0; }))
+      active[value] = 1;
   }
 
   ValueMap<Backward> backwards(graph);
-  for (size_t i = 0; i < outputs.size(); ++i) accumulate(backwards[outputs[i]].gradient, output_gradients[i], outputs[i]);
+  for (size_t i = 0; i < outputs.size(); ++i)
+    accumulate(backwards[outputs[i]].gradient, output_gradients[i], outputs[i]);
   std::ranges::reverse(order);
   for (const Value value : order) {
     Backward& backward = backwards[value];

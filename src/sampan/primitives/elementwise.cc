@@ -14,7 +14,8 @@ Shape broadcast_shape(Graph& graph, Operands operands) {
   for (const Value operand : operands.subspan(1)) {
     SAMPAN_ASSERT(operand.shape().size() == shape.size());
     for (int axis = 0; axis < operand.rank(); ++axis) {
-      graph.require(Relation::kBroadcasts, shape[axis], operand.size(axis), "the sizes {} and {} do not broadcast");
+      graph.require(Relation::kBroadcasts, shape[axis], operand.size(axis),
+                    "the sizes {} and {} do not broadcast");
       shape[axis] = broadcast_size(shape[axis], operand.size(axis));
     }
   }

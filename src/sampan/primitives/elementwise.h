@@ -6,11 +6,32 @@
 namespace sampan {
 
 enum class Function : uint8_t {
-  kAdd, kSubtract, kMultiply, kDivide, kFloorDivide, kRemainder, kPower, kMax, kMin,
+  kAdd,
+  kSubtract,
+  kMultiply,
+  kDivide,
+  kFloorDivide,
+  kRemainder,
+  kPower,
+  kMax,
+  kMin,
   kClamp,   // (x, low, high)
   kSelect,  // (condition, if true, if false)
-  kEqual, kNotEqual, kLess, kLessEqual, kAnd, kOr, kNot,
-  kAbs, kFloor, kSqrt, kExp, kLog, kTanh, kSigmoid, kErf,
+  kEqual,
+  kNotEqual,
+  kLess,
+  kLessEqual,
+  kAnd,
+  kOr,
+  kNot,
+  kAbs,
+  kFloor,
+  kSqrt,
+  kExp,
+  kLog,
+  kTanh,
+  kSigmoid,
+  kErf,
 };
 
 // One row of the table of scalar functions. Unused arguments are 0.
@@ -96,7 +117,9 @@ inline Value operator-(Value x) { return x * -1; }
 
 inline Value less(Argument a, Argument b) { return map(Function::kLess, {a, b}); }
 inline Value clamp(Value x, Argument low, Argument high) { return map(Function::kClamp, {x, low, high}); }
-inline Value select(Value condition, Argument a, Argument b) { return map(Function::kSelect, {condition, a, b}); }
+inline Value select(Value condition, Argument a, Argument b) {
+  return map(Function::kSelect, {condition, a, b});
+}
 inline Value sqrt(Value x) { return map(Function::kSqrt, {x}); }
 inline Value exp(Value x) { return map(Function::kExp, {x}); }
 inline Value log(Value x) { return map(Function::kLog, {x}); }

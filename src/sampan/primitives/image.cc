@@ -23,9 +23,11 @@ Shape image_shape(Graph& graph, Value like, const Dim& height, const Dim& width,
 
 void require_filter(Graph& graph, const Conv& conv, Value filter) {
   require_rank(filter, 4, "the filter");
-  graph.require(Relation::kMultipleOf, filter.size(0), conv.groups, "{} filters do not divide into {} groups");
+  graph.require(Relation::kMultipleOf, filter.size(0), conv.groups,
+                "{} filters do not divide into {} groups");
   for (int axis = 0; axis < 2; ++axis) {
-    graph.require(Relation::kEqual, filter.size(2 + axis), conv.window[axis].size, "a side of the filter is {}, not {}");
+    graph.require(Relation::kEqual, filter.size(2 + axis), conv.window[axis].size,
+                  "a side of the filter is {}, not {}");
   }
 }
 
@@ -33,12 +35,13 @@ void require_filter(Graph& graph, const Conv& conv, Value filter) {
 void require_positions(Graph& graph, const Conv& conv, Value value) {
   require_image(graph, value);
   for (int axis = 0; axis < 2; ++axis) {
-    graph.require(Relation::kEqual, value.size(1 + axis), conv.window[axis].positions, "a side is {}, not {}");
+    graph.require(Relation::kEqual, value.size(1 + axis), conv.window[axis].positions,
+                  "a side is {}, not {}");
   }
 }
 
-double conv_flops(Value outputs, Value filter, const SizeOf& size_of) {
-  return 2 * count_of(outputs.shape(), size_of) * count_of(std::span(filter.shape()).subspan(1), size_of);
+Dim conv_flops(Value outputs, Value filter) {
+  return 2 * product(outputs.shape()) * product(std::span(filter.shape()).subspan(1));
 }
 
 Value image_gradient(const Conv& conv, Value image, Value outputs, Value filter) {
@@ -49,7 +52,8 @@ Value image_gradient(const Conv& conv, Value image, Value outputs, Value filter)
 
 std::string to_string(const Window& window) {
   const auto& [rows, columns] = window;
-  const std::string strides = rows.stride * columns.stride > 1 ? text("/{}x{}", rows.stride, columns.stride) : "";
+  const std::string strides =
+      rows.stride * columns.stride > 1 ? text("/{}x{}", rows.stride, columns.stride) : "";
   return text("{}x{}{}", rows.size, columns.size, strides);
 }
 
@@ -73,15 +77,19 @@ Value Conv::gradient(const Backward& backward, int operand) const {
                       : emit(ConvFilter{*this}, {image, backward.gradient});
 }
 
-double Conv::flops(Value result, const SizeOf& size_of) const { return conv_flops(result, result.operand(1), size_of); }
+Dim Conv::flops(Value result) const {
+  return conv_flops(result, result.operand(1));
+}
 
 Type ConvTranspose::type(Graph& graph, Operands operands) const {
   const Value x = operands[0];
   const Value filter = operands[1];
   require_positions(graph, conv, x);
   require_filter(graph, conv, filter);
-  graph.require(Relation::kEqual, filter.size(0), x.size(3), "the filter needs {} input channels, but the input has {}");
-  return {common_dtype(operands), image_shape(graph, x, image_size[0], image_size[1], filter.size(1) * conv.groups)};
+  graph.require(Relation::kEqual, filter.size(0), x.size(3),
+                "the filter needs {} input channels, but the input has {}");
+  return {common_dtype(operands),
+          image_shape(graph, x, image_size[0], image_size[1], filter.size(1) * conv.groups)};
 }
 
 Value ConvTranspose::gradient(const Backward& backward, int operand) const {
@@ -89,8 +97,8 @@ Value ConvTranspose::gradient(const Backward& backward, int operand) const {
                       : emit(ConvFilter{conv}, {backward.gradient, backward.operand(0)});
 }
 
-double ConvTranspose::flops(Value result, const SizeOf& size_of) const {
-  return conv_flops(result.operand(0), result.operand(1), size_of);
+Dim ConvTranspose::flops(Value result) const {
+  return conv_flops(result.operand(0), result.operand(1));
 }
 
 Type ConvFilter::type(Graph& graph, Operands operands) const {
@@ -130,7 +138,11 @@ std::string Pool::describe() const {
 }
 
 // In float, as Paddle computes it: a position that rounds the other way would pick another pixel.
-Resize::Sample Resize::sample(int axis, int64_t position, int64_t input_size, int64_t output_size) const {
+Resize::Sample Resize::sample(int axis, int64_t position, std::span<const int64_t> input_shape,
+                              std::span<const int64_t> output_shape) const {
+  if (std::ranges::equal(input_shape, output_shape)) return {position, position, 0};
+  const int64_t input_size = input_shape[1 + axis];
+  const int64_t output_size = output_shape[1 + axis];
   const auto as_float = [](int64_t value) { return static_cast<float>(value); };
   float ratio = scale[axis] > 0 ? 1 / scale[axis] : as_float(input_size) / as_float(output_size);
   if (output_size == 1) {

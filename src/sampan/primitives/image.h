@@ -36,7 +36,7 @@ struct Conv {
 
   Type type(Graph& graph, Operands operands) const;
   Value gradient(const Backward& backward, int operand) const;
-  double flops(Value result, const SizeOf& size_of) const;
+  Dim flops(Value result) const;
   std::string describe() const { return to_string(window); }
   bool operator==(const Conv&) const = default;
 };
@@ -50,7 +50,7 @@ struct ConvTranspose {
 
   Type type(Graph& graph, Operands operands) const;
   Value gradient(const Backward& backward, int operand) const;
-  double flops(Value result, const SizeOf& size_of) const;
+  Dim flops(Value result) const;
   std::string describe() const { return conv.describe(); }
   bool operator==(const ConvTranspose&) const = default;
 };
@@ -95,9 +95,9 @@ struct Resize {
   static constexpr std::string_view kName = "resize";
   // Where output i samples the input, with `ratio` inputs to an output.
   enum class Grid : uint8_t {
-    kOrigin,     // i·ratio
-    kCentres,    // (i + 0.5)·ratio - 0.5
-    kCorners,    // The first and last outputs lie on the first and last inputs.
+    kOrigin,   // i·ratio
+    kCentres,  // (i + 0.5)·ratio - 0.5
+    kCorners,  // The first and last outputs lie on the first and last inputs.
   };
 
   bool linear = false;  // Else nearest.
@@ -110,7 +110,8 @@ struct Resize {
     int64_t low, high;
     float weight;
   };
-  Sample sample(int axis, int64_t position, int64_t input_size, int64_t output_size) const;
+  Sample sample(int axis, int64_t position, std::span<const int64_t> input_shape,
+                std::span<const int64_t> output_shape) const;
 
   Type type(Graph& graph, Operands operands) const;
   std::string describe() const { return linear ? "linear" : "nearest"; }

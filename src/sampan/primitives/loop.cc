@@ -18,7 +18,8 @@ bool draws_random_numbers(const Graph& graph) {
 }
 
 std::shared_ptr<Graph> step_back_of(const While& loop, const std::vector<int>& wanted) {
-  if (draws_random_numbers(*loop.step)) unimplemented("a loop that draws unseeded random numbers has no gradient");
+  if (draws_random_numbers(*loop.step))
+    unimplemented("a loop that draws unseeded random numbers has no gradient");
   std::shared_ptr<Graph> back = loop.step->make_body();
   for (const Value input : loop.step->inputs()) back->add_input(input.type());
   const std::vector<Value> inputs = back->inputs();
@@ -42,7 +43,8 @@ std::shared_ptr<Graph> step_back_of(const While& loop, const std::vector<int>& w
 Type While::type(Graph& graph, Operands operands) const {
   SAMPAN_ASSERT(step->inputs().size() == operands.size() && std::ssize(step->outputs()) == carried);
   const Value condition = operands[0];
-  if (condition.dtype() != DType::kBool) invalid("the condition must be bool, but it is {}", name_of(condition.dtype()));
+  if (condition.dtype() != DType::kBool)
+    invalid("the condition must be bool, but it is {}", name_of(condition.dtype()));
   graph.require(Relation::kEqual, product(condition.shape()), 1, "the condition has {} elements, not {}");
   Type tuple;
   for (const Value state : operands.first(carried)) tuple.elements.push_back(state.type());
@@ -62,7 +64,8 @@ Value While::gradient(const Backward& backward, int operand) const {
     backward.shared = emit(WhileGradient{*this, wanted, step_back_of(*this, wanted)}, std::move(operands));
   }
   const std::vector<int>& wanted = backward.shared.as<WhileGradient>()->wanted;
-  return emit(Result{static_cast<int>(std::ranges::find(wanted, operand) - wanted.begin())}, {backward.shared});
+  return emit(Result{static_cast<int>(std::ranges::find(wanted, operand) - wanted.begin())},
+              {backward.shared});
 }
 
 Type WhileGradient::type(Graph& /*graph*/, Operands operands) const {
@@ -74,7 +77,8 @@ Type WhileGradient::type(Graph& /*graph*/, Operands operands) const {
 std::vector<Value> results_of(Value tuple) {
   std::vector<Value> results;
   results.reserve(tuple.type().elements.size());
-  for (int index = 0; index < std::ssize(tuple.type().elements); ++index) results.push_back(emit(Result{index}, {tuple}));
+  for (int index = 0; index < std::ssize(tuple.type().elements); ++index)
+    results.push_back(emit(Result{index}, {tuple}));
   return results;
 }
 

@@ -13,10 +13,12 @@ Type MatMul::type(Graph& graph, Operands operands) const {
   const Value b = operands[1];
   SAMPAN_ASSERT(a.rank() == b.rank() && a.rank() >= 2);
   require_arithmetic(a.dtype());
-  graph.require(Relation::kEqual, a.size(-1), b.size(-2), "the left matrix has {} columns, but the right has {} rows");
+  graph.require(Relation::kEqual, a.size(-1), b.size(-2),
+                "the left matrix has {} columns, but the right has {} rows");
   Shape shape = a.shape();
   for (int axis = 0; axis < a.rank() - 2; ++axis) {
-    graph.require(Relation::kBroadcasts, a.size(axis), b.size(axis), "the batch sizes {} and {} do not broadcast");
+    graph.require(Relation::kBroadcasts, a.size(axis), b.size(axis),
+                  "the batch sizes {} and {} do not broadcast");
     shape[axis] = broadcast_size(a.size(axis), b.size(axis));
   }
   shape.back() = b.size(-1);
@@ -29,8 +31,8 @@ Value MatMul::gradient(const Backward& backward, int operand) const {
   return sum_to(unsummed, backward.operand(operand).shape());
 }
 
-double MatMul::flops(Value result, const SizeOf& size_of) const {
-  return 2 * count_of(result.shape(), size_of) * static_cast<double>(size_of(result.operand(0).size(-1)));
+Dim MatMul::flops(Value result) const {
+  return 2 * product(result.shape()) * result.operand(0).size(-1);
 }
 
 Value matmul(Value a, Value b) {

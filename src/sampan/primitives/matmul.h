@@ -10,7 +10,7 @@ struct MatMul {
 
   Type type(Graph& graph, Operands operands) const;
   Value gradient(const Backward& backward, int operand) const;
-  double flops(Value result, const SizeOf& size_of) const;
+  Dim flops(Value result) const;
   bool operator==(const MatMul&) const = default;
 };
 

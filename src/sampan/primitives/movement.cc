@@ -11,7 +11,8 @@ namespace sampan {
 namespace {
 
 void require_sizes(Graph& graph, const Shape& shape) {
-  for (const Dim& size : shape) graph.require(Relation::kAtLeast, size, 0, "a size of the result would be {0}");
+  for (const Dim& size : shape)
+    graph.require(Relation::kAtLeast, size, 0, "a size of the result would be {0}");
 }
 
 void require_inside(Graph& graph, const Shape& starts, const Shape& inner, const Shape& outer) {
@@ -26,11 +27,13 @@ void require_inside(Graph& graph, const Shape& starts, const Shape& inner, const
 
 // The sizes of `x` with those of `indices`, which must agree on all axes but the last.
 Shape indexed_shape(Graph& graph, Value x, Value indices, const Dim& width) {
-  if (!is_integer(indices.dtype())) invalid("indices must be integers, but they are {}", name_of(indices.dtype()));
+  if (!is_integer(indices.dtype()))
+    invalid("indices must be integers, but they are {}", name_of(indices.dtype()));
   require_rank(indices, x.rank(), "the indices");
   Shape shape;
   for (int axis = 0; axis + 1 < x.rank(); ++axis) {
-    shape.push_back(graph.unify(x.size(axis), indices.size(axis), "the data has size {} where the indices have {}"));
+    shape.push_back(
+        graph.unify(x.size(axis), indices.size(axis), "the data has size {} where the indices have {}"));
   }
   shape.push_back(width);
   return shape;
@@ -116,7 +119,8 @@ Type Concat::type(Graph& graph, Operands operands) const {
     require_rank(part, operands[0].rank(), "each input");
     for (int i = 0; i < part.rank(); ++i) {
       shape[i] = i == axis ? shape[i] + part.size(i)
-                           : graph.unify(shape[i], part.size(i), "the inputs differ off the joined axis: {} against {}");
+                           : graph.unify(shape[i], part.size(i),
+                                         "the inputs differ off the joined axis: {} against {}");
     }
   }
   return {common_dtype(operands), shape};
@@ -132,7 +136,8 @@ Value Concat::gradient(const Backward& backward, int operand) const {
 std::optional<Shape> Concat::sizes(Operands operands) const {
   if (axis != 0) return std::nullopt;
   Shape joined;
-  for (const Value part : operands) std::ranges::copy(known_sizes(part).value_or(Shape()), std::back_inserter(joined));
+  for (const Value part : operands)
+    std::ranges::copy(known_sizes(part).value_or(Shape()), std::back_inserter(joined));
   return joined;
 }
 
@@ -146,7 +151,8 @@ Value Gather::gradient(const Backward& backward, int operand) const {
 
 Type Scatter::type(Graph& graph, Operands operands) const {
   require_floating(operands[0]);
-  graph.require(Relation::kEqual, operands[0].size(-1), operands[1].size(-1), "there are {} values for {} indices");
+  graph.require(Relation::kEqual, operands[0].size(-1), operands[1].size(-1),
+                "there are {} values for {} indices");
   return {operands[0].dtype(), indexed_shape(graph, operands[0], operands[1], width)};
 }
 

@@ -15,7 +15,8 @@ Type Reduce::type(Graph& graph, Operands operands) const {
   for (int axis = 0; axis < x.rank(); ++axis) {
     graph.require(Relation::kBroadcasts, x.size(axis), shape[axis], "a size of {} does not reduce to {}");
     if (shape[axis] == 1 && (reduction == Reduction::kMax || reduction == Reduction::kMin)) {
-      graph.require(Relation::kAtLeast, x.size(axis), 1, "an axis of size {0} has no largest or smallest element");
+      graph.require(Relation::kAtLeast, x.size(axis), 1,
+                    "an axis of size {0} has no largest or smallest element");
     }
   }
   return {x.dtype(), shape};
@@ -24,7 +25,8 @@ Type Reduce::type(Graph& graph, Operands operands) const {
 Value Reduce::gradient(const Backward& backward, int operand) const {
   const Value x = backward.operand(operand);
   if (reduction == Reduction::kSum) return broadcast_to(backward.gradient, x.shape());
-  if (reduction != Reduction::kMean) return select(map(Function::kEqual, {x, backward.result}), backward.gradient, 0);
+  if (reduction != Reduction::kMean)
+    return select(map(Function::kEqual, {x, backward.result}), backward.gradient, 0);
   Dim count = 1;
   for (int axis = 0; axis < x.rank(); ++axis) {
     if (shape[axis] == 1) count = count * x.size(axis);
@@ -56,7 +58,8 @@ Type Normalize::type(Graph& graph, Operands operands) const {
   Shape shape = operands[0].shape();
   for (const Value vector : operands.subspan(1)) {
     require_rank(vector, 1, "the scale or bias");
-    shape.back() = graph.unify(shape.back(), vector.size(0), "{} elements are normalised, but the scale or bias has {}");
+    shape.back() =
+        graph.unify(shape.back(), vector.size(0), "{} elements are normalised, but the scale or bias has {}");
   }
   return {common_dtype(operands), shape};
 }
@@ -76,7 +79,8 @@ Value Normalize::gradient(const Backward& backward, int operand) const {
   if (operand == 1) return per_column(backward.gradient * normal);
 
   const Value scaled = backward.gradient * scale;
-  return (scaled - reduce(Reduction::kMean, scaled, last) - normal * reduce(Reduction::kMean, scaled * normal, last)) /
+  return (scaled - reduce(Reduction::kMean, scaled, last) -
+          normal * reduce(Reduction::kMean, scaled * normal, last)) /
          deviation;
 }
 

@@ -81,26 +81,32 @@ const auto kTable = std::to_array<ScalarFunction>({
      [](I a, I b, I) { return wrapping_add(a, negated(b)); },
      [](B b, int i) { return i == 0 ? b.gradient : -b.gradient; }, [](D a, D b) { return a - b; }},
     {kMultiply, "multiply", 2, kArithmetic, [](double a, double b, double) { return a * b; },
-     [](I a, I b, I) { return wrapping_multiply(a, b); }, [](B b, int i) { return b.gradient * b.operand(1 - i); },
-     [](D a, D b) { return a * b; }},
+     [](I a, I b, I) { return wrapping_multiply(a, b); },
+     [](B b, int i) { return b.gradient * b.operand(1 - i); }, [](D a, D b) { return a * b; }},
     {kDivide, "divide", 2, kArithmetic, [](double a, double b, double) { return a / b; },
      [](I a, I b, I) { return quotient(a, b); },
      [](B b, int i) { return (i == 0 ? b.gradient : -b.gradient * b.result) / b.operand(1); },
      [](D a, D b) { return floor_div(a, b); }},
-    {kFloorDivide, "floor_divide", 2, kArithmetic, [](double a, double b, double) { return std::floor(a / b); },
+    {kFloorDivide, "floor_divide", 2, kArithmetic,
+     [](double a, double b, double) { return std::floor(a / b); },
      [](I a, I b, I) { return floored_quotient(a, b); }, nullptr, [](D a, D b) { return floor_div(a, b); }},
     {kRemainder, "remainder", 2, kArithmetic, [](double a, double b, double) { return real_remainder(a, b); },
      [](I a, I b, I) { return wrapping_add(a, negated(wrapping_multiply(floored_quotient(a, b), b))); },
-     [](B b, int i) { return i == 0 ? b.gradient : -b.gradient * map(kFloorDivide, {b.operand(0), b.operand(1)}); },
+     [](B b, int i) {
+       return i == 0 ? b.gradient : -b.gradient * map(kFloorDivide, {b.operand(0), b.operand(1)});
+     },
      [](D a, D b) { return a - floor_div(a, b) * b; }},
     {kPower, "power", 2, kArithmetic, [](double a, double b, double) { return std::pow(a, b); },
      [](I a, I b, I) { return integer_power(a, b); }, power_gradient},
     {kMax, "max", 2, kArithmetic, kLarger, kLarger,
-     [](B b, int i) { return route(b, i, less(b.operand(1), b.operand(0))); }, [](D a, D b) { return max(a, b); }},
+     [](B b, int i) { return route(b, i, less(b.operand(1), b.operand(0))); },
+     [](D a, D b) { return max(a, b); }},
     {kMin, "min", 2, kArithmetic, kSmaller, kSmaller,
-     [](B b, int i) { return route(b, i, less(b.operand(0), b.operand(1))); }, [](D a, D b) { return min(a, b); }},
+     [](B b, int i) { return route(b, i, less(b.operand(0), b.operand(1))); },
+     [](D a, D b) { return min(a, b); }},
     {kClamp, "clamp", 3, kArithmetic, kClamped, kClamped, clamp_gradient},
-    {kSelect, "select", 3, kSelection, kSelected, kSelected, [](B b, int i) { return route(b, i - 1, b.operand(0)); }},
+    {kSelect, "select", 3, kSelection, kSelected, kSelected,
+     [](B b, int i) { return route(b, i - 1, b.operand(0)); }},
 
     predicate(kEqual, "equal", 2, std::equal_to()),
     predicate(kNotEqual, "not_equal", 2, std::not_equal_to()),
@@ -112,7 +118,9 @@ const auto kTable = std::to_array<ScalarFunction>({
 
     {kAbs, "abs", 1, kArithmetic, [](double x, double, double) { return std::abs(x); },
      [](I x, I, I) { return x < 0 ? negated(x) : x; },
-     [](B b, int) { return select(less(0, b.operand(0)), b.gradient, select(less(b.operand(0), 0), -b.gradient, 0)); }},
+     [](B b, int) {
+       return select(less(0, b.operand(0)), b.gradient, select(less(b.operand(0), 0), -b.gradient, 0));
+     }},
     {kFloor, "floor", 1, kArithmetic, [](double x, double, double) { return std::floor(x); },
      [](I x, I, I) { return x; }},
     {kSqrt, "sqrt", 1, kArithmetic, [](double x, double, double) { return std::sqrt(x); }, nullptr,
@@ -123,10 +131,12 @@ const auto kTable = std::to_array<ScalarFunction>({
      [](B b, int) { return b.gradient / b.operand(0); }},
     {kTanh, "tanh", 1, kArithmetic, [](double x, double, double) { return std::tanh(x); }, nullptr,
      [](B b, int) { return b.gradient * (1 - b.result * b.result); }},
-    {kSigmoid, "sigmoid", 1, kArithmetic, [](double x, double, double) { return 1 / (1 + std::exp(-x)); }, nullptr,
-     [](B b, int) { return b.gradient * b.result * (1 - b.result); }},
+    {kSigmoid, "sigmoid", 1, kArithmetic, [](double x, double, double) { return 1 / (1 + std::exp(-x)); },
+     nullptr, [](B b, int) { return b.gradient * b.result * (1 - b.result); }},
     {kErf, "erf", 1, kArithmetic, [](double x, double, double) { return std::erf(x); }, nullptr,
-     [](B b, int) { return b.gradient * exp(-b.operand(0) * b.operand(0)) * (2 * std::numbers::inv_sqrtpi); }},
+     [](B b, int) {
+       return b.gradient * exp(-b.operand(0) * b.operand(0)) * (2 * std::numbers::inv_sqrtpi);
+     }},
 });
 
 }  // namespace

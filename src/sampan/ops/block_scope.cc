@@ -1,0 +1,118 @@
+#include "sampan/ops/block_scope.h"
+
+#include <unordered_set>
+
+#include "sampan/base/error.h"
+#include "sampan/ops/lowering.h"
+
+namespace sampan {
+namespace {
+
+// Lowering, compiling and running all recurse into nested blocks.
+constexpr int kMaxNesting = 32;
+
+}  // namespace
+
+BlockScope::BlockScope(const Program& program, const Weights& weights, Graph& graph)
+    : BlockScope(program, weights, graph, nullptr, 0) {}
+
+BlockScope::BlockScope(BlockScope& outer, int64_t block, Graph& graph)
+    : BlockScope(outer.program_, outer.weights_, graph, &outer, block) {}
+
+BlockScope::BlockScope(const Program& program, const Weights& weights, Graph& graph, BlockScope* outer,
+                       int64_t block)
+    : program_(program),
+      weights_(weights),
+      graph_(graph),
+      outer_(outer),
+      block_(block),
+      depth_(outer != nullptr ? outer->depth_ + 1 : 0) {
+  if (outer != nullptr && (block <= outer->block_ || block >= std::ssize(program.blocks))) {
+    invalid("block {} is not a block inside block {}", block, outer->block_);
+  }
+  if (depth_ > kMaxNesting) unimplemented("blocks are nested more than {} deep", kMaxNesting);
+  for (const VarDesc& var : program.blocks.at(block).vars) descs_.emplace(var.name, &var);
+}
+
+const VarDesc* BlockScope::find_desc(std::string_view name) const {
+  if (const auto found = descs_.find(name); found != descs_.end()) return found->second;
+  return outer_ != nullptr ? outer_->find_desc(name) : nullptr;
+}
+
+bool BlockScope::has_value(std::string_view name) const {
+  return values_.contains(name) ||
+         (outer_ != nullptr ? outer_->has_value(name) : weights_.contains(std::string(name)));
+}
+
+Value BlockScope::read(std::string_view name) {
+  if (const auto found = values_.find(name); found != values_.end()) return found->second;
+  if (outer_ == nullptr) {
+    const auto weight = weights_.find(std::string(name));
+    if (weight == weights_.end())
+      invalid("variable '{}' is not a feed or a weight, and nothing has written it", name);
+    return values_[name] = weights_read_.emplace_back(name, graph_.add(Constant{weight->second})).second;
+  }
+  const Value outer = outer_->read(name);
+  if (outer.as<Constant>() != nullptr || outer.as<Sizes>() != nullptr) {
+    return values_[name] = graph_.add_primitive(outer.primitive(), {});
+  }
+  captures_.push_back(outer);
+  return values_[name] = graph_.add_input(outer.type());
+}
+
+void BlockScope::write(std::string_view name, Value value) {
+  if (value.rank() > kMaxRank)
+    invalid("'{}' would have rank {}, and the most is {}", name, value.rank(), kMaxRank);
+  values_[name] = value;
+}
+
+void BlockScope::lower_operators() {
+  const std::vector<OpDesc>& ops = program_.blocks[block_].ops;
+  for (size_t position = 0; position < ops.size(); ++position) {
+    if (!is_feed_or_fetch(ops[position])) lower_operator(ops[position], position);
+  }
+}
+
+void BlockScope::lower_operator(const OpDesc& desc, size_t position) {
+  const auto origin =
+      std::make_shared<Origin>(Origin{text("{} (block {}, op {})", desc.type, block_, position)});
+  graph_.set_origin(origin);
+  try {
+    for (const Slot& slot : desc.inputs) {
+      for (const std::string& name : slot.variables) {
+        if (has_value(name))
+          origin->arguments.push_back({text("{} '{}'", slot.name, name), read(name).shape()});
+      }
+    }
+    const OpSchema* schema = OpRegistry::builtin().find(desc.type);
+    if (schema == nullptr) unimplemented("the operator is not supported");
+    Lowering lowering(*this, *schema, desc);
+    schema->lowering(lowering);
+  } catch (const Error& error) {
+    throw error.within(origin->describe(
+        [&](const Dim& size) { return std::to_string(graph_.declared_value(size).value_or(-1)); }));
+  }
+}
+
+std::vector<std::string_view> BlockScope::outer_writes() const {
+  std::vector<std::string_view> names;
+  std::unordered_set<std::string_view> seen;
+  // An operator that owns a block lists that block's outer writes among its own outputs.
+  for (const OpDesc& op : program_.blocks[block_].ops) {
+    for (const Slot& slot : op.outputs) {
+      for (const std::string& name : slot.variables) {
+        if (!descs_.contains(name) && outer_->has_value(name) && seen.insert(name).second)
+          names.emplace_back(name);
+      }
+    }
+  }
+  return names;
+}
+
+std::vector<std::pair<std::string_view, Value>> BlockScope::overwritten_weights() const {
+  auto weights = weights_read_;
+  std::erase_if(weights, [&](const auto& weight) { return values_.at(weight.first) == weight.second; });
+  return weights;
+}
+
+}  // namespace sampan

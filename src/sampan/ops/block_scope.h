@@ -1,0 +1,57 @@
+// Lowers one block of a program into one graph. Descs are not SSA: each write gives a name a new value.
+#pragma once
+
+#include <string_view>
+#include <unordered_map>
+
+#include "sampan/ir/graph.h"
+#include "sampan/program/program.h"
+
+namespace sampan {
+
+// They mark the ends of a program, and compute nothing.
+inline bool is_feed_or_fetch(const OpDesc& op) { return op.type == "feed" || op.type == "fetch"; }
+
+class BlockScope {
+ public:
+  // Block 0. A variable that nothing has written is looked for in `weights`. All three must outlive this.
+  BlockScope(const Program& program, const Weights& weights, Graph& graph);
+  // A child block of `outer`, in a graph of its own. What it reads from outside is captured as an input.
+  BlockScope(BlockScope& outer, int64_t block, Graph& graph);
+
+  Graph& graph() const { return graph_; }
+
+  // Null when neither this block nor one around it declares the variable.
+  const VarDesc* find_desc(std::string_view name) const;
+  bool has_value(std::string_view name) const;
+  Value read(std::string_view name);
+  // `name` is a string of the program.
+  void write(std::string_view name, Value value);
+
+  // Lowers all operators but `feed` and `fetch`.
+  void lower_operators();
+
+  // The variables of enclosing blocks that have a value and that this block writes, in order.
+  std::vector<std::string_view> outer_writes() const;
+  // The outer values behind the inputs that `read` has added, in order.
+  const std::vector<Value>& captures() const { return captures_; }
+  // The weights that were read and then overwritten, with their first values.
+  std::vector<std::pair<std::string_view, Value>> overwritten_weights() const;
+
+ private:
+  BlockScope(const Program& program, const Weights& weights, Graph& graph, BlockScope* outer, int64_t block);
+  void lower_operator(const OpDesc& desc, size_t position);
+
+  const Program& program_;
+  const Weights& weights_;
+  Graph& graph_;
+  BlockScope* outer_;
+  int64_t block_;
+  int depth_;
+  std::unordered_map<std::string_view, const VarDesc*> descs_;
+  std::unordered_map<std::string_view, Value> values_;
+  std::vector<std::pair<std::string_view, Value>> weights_read_;
+  std::vector<Value> captures_;
+};
+
+}  // namespace sampan

@@ -1,0 +1,96 @@
+#include "sampan/ops/lower_program.h"
+
+#include <algorithm>
+#include <map>
+
+#include "sampan/base/error.h"
+#include "sampan/ops/block_scope.h"
+#include "sampan/ops/lowering.h"
+#include "sampan/primitives/differentiate.h"
+
+namespace sampan {
+namespace {
+
+// A run keeps nothing for the next, so a program that counts on that would silently go wrong.
+void require_stateless(const BlockScope& scope) {
+  ValueMap<char> needed(scope.graph());
+  for (const Value value : scope.graph().sorted()) needed[value] = 1;
+  for (const auto& [name, first_value] : scope.overwritten_weights()) {
+    if (needed[first_value] != 0) {
+      unimplemented("the program updates the weight '{}', and state kept between runs is not supported",
+                    name);
+    }
+  }
+}
+
+}  // namespace
+
+LoweredProgram lower_program(const Program& program, const Weights& weights) {
+  require_supported(program);
+  LoweredProgram lowered{std::make_shared<Graph>(), feed_names(program), fetch_names(program)};
+  if (lowered.output_names.empty())
+    invalid("the program has no fetch operator, so it was not saved for inference");
+  Graph& graph = *lowered.graph;
+  BlockScope scope(program, weights, graph);
+
+  for (const std::string& name : lowered.input_names) {
+    const VarDesc* var = scope.find_desc(name);
+    if (var == nullptr || !var->tensor) invalid("the feed '{}' is not declared as a tensor", name);
+    Type type{var->tensor->dtype};
+    for (const int64_t declared : var->tensor->shape) type.shape.push_back(graph.add_symbol(declared));
+    scope.write(name, graph.add_input(std::move(type)));
+  }
+  scope.lower_operators();
+  for (const std::string& name : lowered.output_names) graph.add_output(scope.read(name));
+  require_stateless(scope);
+  return lowered;
+}
+
+void append_gradients(LoweredProgram& lowered, std::span<const std::string> input_names) {
+  Graph& graph = *lowered.graph;
+  std::vector<Value> inputs;
+  for (const std::string& name : input_names) {
+    const auto found = std::ranges::find(lowered.input_names, name);
+    if (found == lowered.input_names.end())
+      invalid("'{}' is not one of the feeds: {}", name, join(lowered.input_names));
+    inputs.push_back(graph.inputs()[found - lowered.input_names.begin()]);
+    if (!is_floating(inputs.back().dtype()))
+      invalid("the feed '{}' is not floating-point, so it has no gradient", name);
+  }
+
+  std::vector<Value> outputs;
+  std::vector<Value> seeds;
+  for (size_t i = 0; i < graph.outputs().size(); ++i) {
+    const Value output = graph.outputs()[i];
+    if (!is_floating(output.dtype())) continue;
+    outputs.push_back(output);
+    seeds.push_back(graph.add_input(output.type()));
+    lowered.input_names.push_back(lowered.output_names[i] + "@GRAD");
+  }
+  for (const Value gradient : differentiate(outputs, seeds, inputs)) graph.add_output(gradient);
+  for (const std::string& name : input_names) lowered.output_names.push_back(name + "@GRAD");
+}
+
+std::vector<std::string> find_unsupported(const Program& program) {
+  std::map<std::string, int> counts;
+  for (const BlockDesc& block : program.blocks) {
+    for (const OpDesc& op : block.ops) {
+      if (is_feed_or_fetch(op)) continue;
+      const OpSchema* schema = OpRegistry::builtin().find(op.type);
+      for (const std::string& use : schema != nullptr ? unsupported_uses(*schema, op) : std::vector{op.type})
+        ++counts[use];
+    }
+  }
+  std::vector<std::string> lines;
+  lines.reserve(counts.size());
+  for (const auto& [use, count] : counts)
+    lines.push_back(count > 1 ? text("{} ({} times)", use, count) : use);
+  return lines;
+}
+
+void require_supported(const Program& program) {
+  const std::vector<std::string> lines = find_unsupported(program);
+  if (!lines.empty()) unimplemented("these operators are not supported: {}", join(lines));
+}
+
+}  // namespace sampan

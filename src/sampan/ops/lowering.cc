@@ -1,0 +1,232 @@
+#include "sampan/ops/lowering.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "sampan/base/error.h"
+#include "sampan/ops/block_scope.h"
+#include "sampan/primitives/checks.h"
+#include "sampan/primitives/elementwise.h"
+#include "sampan/primitives/movement.h"
+
+namespace sampan {
+namespace {
+
+bool is_filled(std::span<const std::string> variables) {
+  return !variables.empty() && variables[0] != kEmptyVariable;
+}
+
+// A number or a list of numbers, of either kind, as a list. Empty for text.
+template <class Number>
+std::optional<std::vector<Number>> as_numbers(const AttrValue& value) {
+  const auto list = [](const auto& items) -> std::optional<std::vector<Number>> {
+    std::vector<Number> numbers;
+    for (const auto item : items) {
+      if constexpr (std::is_integral_v<Number> && std::is_floating_point_v<decltype(item)>) {
+        if (item != std::trunc(item) || std::abs(item) >= 0x1p63) return std::nullopt;
+      }
+      numbers.push_back(static_cast<Number>(item));
+    }
+    return numbers;
+  };
+  if (const auto* integer = std::get_if<int64_t>(&value)) return list(std::span(integer, 1));
+  if (const auto* real = std::get_if<double>(&value)) return list(std::span(real, 1));
+  if (const auto* integers = std::get_if<Ints>(&value)) return list(*integers);
+  if (const auto* reals = std::get_if<std::vector<double>>(&value)) return list(*reals);
+  const auto* strings = std::get_if<std::vector<std::string>>(&value);  // An empty list may have any type.
+  return strings != nullptr && strings->empty() ? std::optional(std::vector<Number>()) : std::nullopt;
+}
+
+bool same_value(const AttrValue& a, const AttrValue& b) {
+  const auto numbers = as_numbers<double>(a);
+  return a == b || (numbers && numbers == as_numbers<double>(b));
+}
+
+template <class Items>
+auto only(const Items& items, std::string_view name) {
+  if (items.size() != 1) invalid("'{}' must be one number, but it has {}", name, items.size());
+  return items[0];
+}
+
+[[noreturn]] void depends_on_data(std::string_view slot) {
+  unimplemented("input {} depends on the values of a feed; only constants and shapes are supported there",
+                slot);
+}
+
+}  // namespace
+
+std::vector<std::string> unsupported_uses(const OpSchema& schema, const OpDesc& desc) {
+  std::vector<std::string> lines;
+  for (const Slot& slot : desc.inputs) {
+    const auto lists_slot = [&](const std::vector<SlotSchema>& slots) {
+      return std::ranges::find(slots, slot.name, &SlotSchema::name) != slots.end();
+    };
+    if (is_filled(slot.variables) && !lists_slot(schema.inputs) &&
+        std::ranges::none_of(schema.attributes, lists_slot, &AttrSchema::tensors)) {
+      lines.push_back(text("{} with an input {}", desc.type, slot.name));
+    }
+  }
+  for (const AttrSchema& attribute : schema.attributes) {
+    const Attribute* given = desc.find_attribute(attribute.name);
+    if (given == nullptr) continue;
+    if (given->type == AttrType::kVar || given->type == AttrType::kVars) {
+      lines.push_back(text("{} with a variable as '{}'", desc.type, attribute.name));
+    } else if (attribute.fixed && attribute.fallback && !same_value(given->value, *attribute.fallback)) {
+      lines.push_back(text("{} with '{}' set", desc.type, attribute.name));
+    }
+  }
+  return lines;
+}
+
+Lowering::Lowering(BlockScope& scope, const OpSchema& schema, const OpDesc& desc)
+    : scope_(scope), schema_(schema), desc_(desc) {
+  const auto check = [](std::string_view side, const SlotSchema& slot,
+                        std::span<const std::string> variables) {
+    if (slot.arity == Arity::kOne && !is_filled(variables)) invalid("{} {} is missing", side, slot.name);
+    if (slot.arity != Arity::kList && variables.size() > 1) {
+      invalid("{} {} takes one variable, but it has {}", side, slot.name, variables.size());
+    }
+  };
+  for (const SlotSchema& slot : schema.inputs) check("input", slot, desc.input(slot.name));
+  for (const SlotSchema& slot : schema.outputs) check("output", slot, desc.output(slot.name));
+}
+
+Graph& Lowering::graph() const { return scope_.graph(); }
+
+bool Lowering::has(std::string_view slot) const { return is_filled(desc_.input(slot)); }
+
+std::string_view Lowering::variable(std::string_view slot) const {
+  if (!has(slot)) invalid("input {} is missing", slot);
+  return desc_.input(slot)[0];
+}
+
+Value Lowering::in(std::string_view slot) const { return scope_.read(variable(slot)); }
+
+std::vector<Value> Lowering::ins(std::string_view slot) const {
+  std::vector<Value> values{in(slot)};
+  for (const std::string& name : desc_.input(slot).subspan(1)) values.push_back(scope_.read(name));
+  return values;
+}
+
+void Lowering::out(std::string_view slot, Value value) const {
+  if (is_filled(desc_.output(slot))) scope_.write(desc_.output(slot)[0], value);
+}
+
+void Lowering::outs(std::string_view slot, Operands values) const {
+  const std::span<const std::string> names = desc_.output(slot);
+  if (names.size() != values.size()) {
+    invalid("there are {} results, but output {} has {} variables", values.size(), slot, names.size());
+  }
+  for (size_t i = 0; i < names.size(); ++i) scope_.write(names[i], values[i]);
+}
+
+void Lowering::out_scalar_as_declared(std::string_view slot, Value value) const {
+  const VarDesc* declared = value.rank() == 0 ? scope_.find_desc(desc_.output(slot)[0]) : nullptr;
+  const bool as_vector = declared != nullptr && declared->tensor && declared->tensor->shape.size() == 1;
+  out(slot, as_vector ? reshape(value, {1}) : value);
+}
+
+int64_t Lowering::out_count(std::string_view slot) const { return std::ssize(desc_.output(slot)); }
+
+const AttrValue& Lowering::attribute(std::string_view name) const {
+  const AttrSchema* declared = schema_.find_attribute(name);
+  SAMPAN_ASSERT(declared != nullptr);
+  if (const Attribute* given = desc_.find_attribute(name)) return given->value;
+  if (!declared->fallback) invalid("attribute '{}' is missing", name);
+  return *declared->fallback;
+}
+
+std::string_view Lowering::tensor_slot(std::string_view name) const {
+  const AttrSchema* declared = schema_.find_attribute(name);
+  SAMPAN_ASSERT(declared != nullptr);
+  for (const SlotSchema& slot : declared->tensors) {
+    if (has(slot.name)) return slot.name;
+  }
+  return {};
+}
+
+Shape Lowering::sizes_in(std::string_view slot) const {
+  Shape sizes;
+  for (const Value tensor : ins(slot)) {
+    if (!is_integer(tensor.dtype()))
+      invalid("input {} must hold integers, but it is {}", slot, name_of(tensor.dtype()));
+    const std::optional<Shape> known = known_sizes(tensor);
+    if (!known) depends_on_data(slot);
+    sizes.insert(sizes.end(), known->begin(), known->end());
+  }
+  return sizes;
+}
+
+Shape Lowering::sizes(std::string_view name) const {
+  if (const std::string_view slot = tensor_slot(name); !slot.empty()) return sizes_in(slot);
+  const std::optional<Ints> numbers = as_numbers<int64_t>(attribute(name));
+  if (!numbers) invalid("attribute '{}' must hold integers", name);
+  return {numbers->begin(), numbers->end()};
+}
+
+Ints Lowering::integers(std::string_view name) const {
+  Ints numbers;
+  for (const Dim& size : sizes(name)) numbers.push_back(pinned(size, name));
+  return numbers;
+}
+
+int64_t Lowering::integer(std::string_view name) const { return only(integers(name), name); }
+
+std::vector<double> Lowering::reals(std::string_view name) const {
+  if (const std::string_view slot = tensor_slot(name); !slot.empty()) {
+    const auto* constant = in(slot).as<Constant>();
+    if (constant == nullptr) depends_on_data(slot);
+    const Tensor& tensor = constant->tensor;
+    std::vector<double> numbers(tensor.count());
+    for (int64_t i = 0; i < tensor.count(); ++i)
+      numbers[i] = load_element<double>(tensor.dtype(), tensor.data(), i);
+    return numbers;
+  }
+  std::optional<std::vector<double>> numbers = as_numbers<double>(attribute(name));
+  if (!numbers) invalid("attribute '{}' must hold numbers", name);
+  return *std::move(numbers);
+}
+
+double Lowering::real(std::string_view name) const { return only(reals(name), name); }
+
+Value Lowering::scalar(std::string_view name, DType dtype) const {
+  if (const std::string_view slot = tensor_slot(name); !slot.empty())
+    return cast(reshape(in(slot), {}), dtype);
+  if (const auto* exact = std::get_if<int64_t>(&attribute(name))) {
+    return graph().add(Constant{Tensor::of(dtype, {}, std::span(exact, 1))});
+  }
+  const double number = real(name);
+  return graph().add(Constant{Tensor::of(dtype, {}, std::span(&number, 1))});
+}
+
+std::string Lowering::string(std::string_view name) const {
+  const auto* value = std::get_if<std::string>(&attribute(name));
+  if (value == nullptr) invalid("attribute '{}' must be a string", name);
+  return *value;
+}
+
+int Lowering::choice(std::string_view name, std::initializer_list<std::string_view> choices) const {
+  const std::string value = string(name);
+  const auto* found = std::ranges::find(choices, value);
+  if (found == choices.end())
+    invalid("attribute '{}' must be one of {}, but it is '{}'", name, join(choices), value);
+  return static_cast<int>(found - choices.begin());
+}
+
+DType Lowering::dtype(std::string_view name) const {
+  const std::optional<DType> dtype = dtype_from_code(integer(name));
+  if (!dtype) unimplemented("attribute '{}' is {}, which is not a supported dtype", name, integer(name));
+  return *dtype;
+}
+
+int Lowering::axis(std::string_view name, int rank) const { return checked_axis(integer(name), rank); }
+
+int64_t Lowering::pinned(const Dim& size, std::string_view what) const {
+  if (const std::optional<int64_t> value = size.constant()) return *value;
+  const std::optional<int64_t> value = graph().declared_value(size);
+  if (!value) unimplemented("{} that changes with the size of a feed is not supported", what);
+  graph().require(Relation::kEqual, size, *value, text("{} is {{}}, but the model was made for {{}}", what));
+  return *value;
+}
+
+}  // namespace sampan

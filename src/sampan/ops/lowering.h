@@ -1,0 +1,70 @@
+// What a lowering sees of its operator: arguments by their names in the schema, already checked and
+// coerced. Whatever it throws is reported with the operator's name, place and input shapes.
+#pragma once
+
+#include <initializer_list>
+
+#include "sampan/ir/graph.h"
+#include "sampan/ops/schema.h"
+
+namespace sampan {
+
+class BlockScope;
+
+class Lowering {
+ public:
+  // Checks the slots of `desc` against `schema`.
+  Lowering(BlockScope& scope, const OpSchema& schema, const OpDesc& desc);
+
+  Graph& graph() const;
+  // For the operators that own a block.
+  BlockScope& scope() const { return scope_; }
+  std::string_view variable(std::string_view slot) const;
+
+  bool has(std::string_view slot) const;
+  Value in(std::string_view slot) const;
+  std::vector<Value> ins(std::string_view slot) const;
+
+  // Does nothing where the program has no variable in the slot.
+  void out(std::string_view slot, Value value) const;
+  void outs(std::string_view slot, Operands values) const;
+  // As `out`, but a 0-D value becomes [1] where the program declares so, as those before Paddle 2.5 do.
+  void out_scalar_as_declared(std::string_view slot, Value value) const;
+  int64_t out_count(std::string_view slot) const;
+
+  // Attributes. Where a tensor stands in for one, these need its value while compiling.
+  bool flag(std::string_view name) const { return integer(name) != 0; }
+  int64_t integer(std::string_view name) const;
+  Ints integers(std::string_view name) const;
+  double real(std::string_view name) const;
+  std::vector<double> reals(std::string_view name) const;
+  std::string string(std::string_view name) const;
+  // The position of the attribute's value among `choices`.
+  int choice(std::string_view name, std::initializer_list<std::string_view> choices) const;
+  DType dtype(std::string_view name) const;
+  int axis(std::string_view name, int rank) const;
+
+  // Integers that may follow the input sizes, whether they came as attribute, tensor or tensor list.
+  Shape sizes(std::string_view name) const;
+  Shape sizes_in(std::string_view slot) const;
+  // A 0-D value, whether it came as attribute or as any tensor of one element.
+  Value scalar(std::string_view name, DType dtype) const;
+
+  // A size that the lowering cannot do without. One that follows declared input sizes is fixed at the
+  // value that those give it, under a guard.
+  int64_t pinned(const Dim& size, std::string_view what) const;
+
+ private:
+  const AttrValue& attribute(std::string_view name) const;
+  // The filled slot that replaces an attribute, or "".
+  std::string_view tensor_slot(std::string_view name) const;
+
+  BlockScope& scope_;
+  const OpSchema& schema_;
+  const OpDesc& desc_;
+};
+
+// A line for each thing about `desc` that is known to be unsupported without lowering it.
+std::vector<std::string> unsupported_uses(const OpSchema& schema, const OpDesc& desc);
+
+}  // namespace sampan

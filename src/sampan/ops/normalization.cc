@@ -1,0 +1,150 @@
+// Normalisation and dropout.
+#include "sampan/base/error.h"
+#include "sampan/ops/families.h"
+#include "sampan/ops/layout.h"
+#include "sampan/primitives/elementwise.h"
+#include "sampan/primitives/reduction.h"
+
+namespace sampan {
+namespace {
+
+void lower_batch_norm(Lowering& op) {
+  const Value x = op.in("X");
+  require_floating(x);
+  const int axis = channel_axis(op, "data_layout", x);
+  const auto parameter = [&](std::string_view slot, double absent) {
+    return op.has(slot) ? per_channel(op.in(slot), x, axis) : scalar_like(x, absent);
+  };
+  const Value scale = parameter("Scale", 1);
+  const Value bias = parameter("Bias", 0);
+  const Value mean = parameter("Mean", 0);
+  const Value variance = parameter("Variance", 1);
+  const double epsilon = op.real("epsilon");
+
+  if (op.flag("use_global_stats") || (op.flag("is_test") && !op.flag("trainable_statistics"))) {
+    const Value factor = scale / sqrt(variance + epsilon);
+    op.out("Y", x * factor + (bias - mean * factor));
+    return;
+  }
+
+  Axes others = identity_permutation(x.rank());
+  std::erase(others, axis);
+  const Moments batch(x, others);
+  const Value inverse_deviation = 1 / sqrt(batch.variance + epsilon);
+  const Value momentum = op.scalar("momentum", x.dtype());
+  const auto as_vector = [&](Value statistic) { return reshape(statistic, {statistic.size(axis)}); };
+  op.out("Y", batch.centred * (scale * inverse_deviation) + bias);
+  op.out("MeanOut", as_vector(mean * momentum + batch.mean * (1 - momentum)));
+  op.out("VarianceOut", as_vector(variance * momentum + batch.variance * (1 - momentum)));
+  op.out("SavedMean", as_vector(batch.mean));
+  op.out("SavedVariance", as_vector(inverse_deviation));
+}
+
+void lower_layer_norm(Lowering& op) {
+  const Value x = op.in("X");
+  const int first = op.axis("begin_norm_axis", x.rank());
+  const Shape outer(x.shape().begin(), x.shape().begin() + first);
+  const Dim width = product(std::span(x.shape()).subspan(first));
+  Shape shape = outer;
+  shape.push_back(width);
+  const Value rows = reshape(x, std::move(shape));
+
+  const auto parameter = [&](std::string_view slot, double absent) {
+    return op.has(slot) ? reshape(op.in(slot), {product(op.in(slot).shape())})
+                        : broadcast_to(reshape(scalar_like(x, absent), {}), {width});
+  };
+  const Value y = emit(Normalize{op.real("epsilon")}, {rows, parameter("Scale", 1), parameter("Bias", 0)});
+  op.out("Y", rows == x ? y : reshape(y, x.shape()));
+  const Moments moments(rows, {first});
+  op.out("Mean", reshape(moments.mean, outer));
+  op.out("Variance", reshape(moments.variance, outer));
+}
+
+void lower_dropout(Lowering& op) {
+  const Value x = op.in("X");
+  require_floating(x);
+  const bool upscales = op.choice("dropout_implementation", {"downgrade_in_infer", "upscale_in_train"}) == 1;
+  const double probability = op.real("dropout_prob");
+  if (!(probability >= 0 && probability <= 1))
+    invalid("'dropout_prob' must be from 0 to 1, but it is {}", probability);
+  if (op.flag("is_test")) {
+    op.out("Out", upscales ? x : x * (1 - probability));
+    return;
+  }
+  const int64_t seed = op.has("Seed") || op.flag("fix_seed") ? op.integer("seed") : 0;
+  const Value kept = map(Function::kLessEqual, {probability, op.graph().add(Random{x.shape(), seed})});
+  op.out("Out", select(kept, upscales && probability < 1 ? x / (1 - probability) : x, 0));
+  op.out("Mask", cast(kept, DType::kUInt8));
+}
+
+}  // namespace
+
+void define_normalization(OpRegistry& ops) {
+  using enum Arity;
+  ops.define("batch_norm")
+      .in("X")
+      .in("Mean")
+      .in("Variance")
+      .in("Scale", kOptional)
+      .in("Bias", kOptional)
+      .out("Y")
+      .out("MeanOut", kOptional)
+      .out("VarianceOut", kOptional)
+      .out("SavedMean", kOptional)
+      .out("SavedVariance", kOptional)
+      .attr("epsilon", 1e-5F)
+      .attr("momentum", 0.9F)
+      .or_tensor("MomentumTensor")
+      .attr("data_layout", "NCHW")
+      .attr("is_test", false)
+      .attr("use_global_stats", false)
+      .attr("trainable_statistics", false)
+      .attr("fuse_with_relu", false)
+      .fixed()
+      .pir("batch_norm")
+      .pir_attr("data_format", "data_layout")
+      .lower(lower_batch_norm);
+
+  ops.define("layer_norm")
+      .in("X")
+      .in("Scale", kOptional)
+      .in("Bias", kOptional)
+      .out("Y")
+      .out("Mean", kOptional)
+      .out("Variance", kOptional)
+      .attr("epsilon", 1e-5F)
+      .attr("begin_norm_axis", 1)
+      .pir("layer_norm")
+      .lower(lower_layer_norm);
+
+  ops.define("affine_channel")
+      .in("X")
+      .in("Scale")
+      .in("Bias")
+      .out("Out")
+      .attr("data_layout", "AnyLayout")
+      .pir("affine_channel")
+      .lower([](Lowering& op) {
+        const Value x = op.in("X");
+        const int axis = channel_axis(op, "data_layout", x);
+        op.out("Out", x * per_channel(op.in("Scale"), x, axis) + per_channel(op.in("Bias"), x, axis));
+      });
+
+  ops.define("dropout")
+      .in("X")
+      .out("Out")
+      .out("Mask", kOptional)
+      .attr("dropout_prob", 0.5F)
+      .or_tensor("ProbabilityTensor")
+      .attr("is_test", false)
+      .attr("dropout_implementation", "downgrade_in_infer")
+      .attr("fix_seed", false)
+      .attr("seed", 0)
+      .or_tensor("Seed")
+      .pir("dropout", {"X", "Seed", "dropout_prob"})
+      .pir_attr("mode", "dropout_implementation")
+      .pir_attr("p", "dropout_prob")
+      .lower(lower_dropout);
+}
+
+}  // namespace sampan

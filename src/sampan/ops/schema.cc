@@ -1,0 +1,122 @@
+#include "sampan/ops/schema.h"
+
+#include <algorithm>
+
+#include "sampan/base/error.h"
+#include "sampan/ops/families.h"
+
+namespace sampan {
+namespace {
+
+OpSchema& declare(OpSchema& schema, std::string_view name, AttrType type, std::optional<AttrValue> fallback) {
+  schema.attributes.push_back({name, type, std::move(fallback)});
+  return schema;
+}
+
+}  // namespace
+
+OpSchema& OpSchema::in(std::string_view slot, Arity arity) {
+  inputs.push_back({slot, arity});
+  return *this;
+}
+
+OpSchema& OpSchema::out(std::string_view slot, Arity arity) {
+  outputs.push_back({slot, arity});
+  return *this;
+}
+
+OpSchema& OpSchema::attr(std::string_view name, bool fallback) {
+  return declare(*this, name, AttrType::kBool, int64_t{fallback});
+}
+
+OpSchema& OpSchema::attr(std::string_view name, int fallback) {
+  return declare(*this, name, AttrType::kInt, int64_t{fallback});
+}
+
+OpSchema& OpSchema::attr(std::string_view name, float fallback) {
+  return declare(*this, name, AttrType::kFloat, double{fallback});
+}
+
+OpSchema& OpSchema::attr(std::string_view name, const char* fallback) {
+  return declare(*this, name, AttrType::kString, std::string(fallback));
+}
+
+OpSchema& OpSchema::attr(std::string_view name, Ints fallback) {
+  return declare(*this, name, AttrType::kInts, std::move(fallback));
+}
+
+OpSchema& OpSchema::attr(std::string_view name, std::vector<double> fallback) {
+  return declare(*this, name, AttrType::kFloats, std::move(fallback));
+}
+
+OpSchema& OpSchema::required(std::string_view name, AttrType attribute_type) {
+  return declare(*this, name, attribute_type, std::nullopt);
+}
+
+OpSchema& OpSchema::fixed() {
+  attributes.back().fixed = true;
+  return *this;
+}
+
+OpSchema& OpSchema::or_tensor(std::string_view slot) {
+  attributes.back().tensors.push_back({slot, Arity::kOptional});
+  return *this;
+}
+
+OpSchema& OpSchema::or_tensor_list(std::string_view slot) {
+  attributes.back().tensors.push_back({slot, Arity::kList});
+  return *this;
+}
+
+OpSchema& OpSchema::pir(std::string_view name, std::vector<std::string_view> operands,
+                        std::vector<std::string_view> results) {
+  spellings.push_back({name, std::move(operands), std::move(results)});
+  return *this;
+}
+
+OpSchema& OpSchema::pir_attr(std::string_view pir_name, std::string_view name) {
+  spellings.back().attributes.emplace_back(pir_name, name);
+  return *this;
+}
+
+OpSchema& OpSchema::lower(std::function<void(Lowering&)> function) {
+  lowering = std::move(function);
+  return *this;
+}
+
+const AttrSchema* OpSchema::find_attribute(std::string_view name) const {
+  const auto found = std::ranges::find(attributes, name, &AttrSchema::name);
+  return found == attributes.end() ? nullptr : &*found;
+}
+
+const OpRegistry& OpRegistry::builtin() {
+  static const OpRegistry* const registry = [] {
+    auto* ops = new OpRegistry;
+    define_all_families(*ops);
+    for (const OpSchema& schema : ops->schemas_) {
+      for (const PirSpelling& spelling : schema.spellings) {
+        SAMPAN_ASSERT(ops->by_pir_name_.emplace(spelling.name, PirOp{&schema, &spelling}).second);
+      }
+    }
+    return ops;
+  }();
+  return *registry;
+}
+
+OpSchema& OpRegistry::define(std::string_view type) {
+  OpSchema& schema = schemas_.emplace_back(OpSchema{type});
+  SAMPAN_ASSERT(by_type_.emplace(type, &schema).second);
+  return schema;
+}
+
+const OpSchema* OpRegistry::find(std::string_view type) const {
+  const auto found = by_type_.find(type);
+  return found == by_type_.end() ? nullptr : found->second;
+}
+
+std::optional<OpRegistry::PirOp> OpRegistry::find_pir(std::string_view name) const {
+  const auto found = by_pir_name_.find(name);
+  return found == by_pir_name_.end() ? std::nullopt : std::optional(found->second);
+}
+
+}  // namespace sampan
