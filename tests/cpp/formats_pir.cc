@@ -227,19 +227,19 @@ TEST(Pir, TheBranchesOfAnIfAreBlocks) {
 TEST(Pir, SaysWhatIsWrongAndWhere) {
   const auto with = [](const Strings& ops) { return [ops] { with_a_and_b(ops); }; };
   EXPECT_THAT(with({op("1.relu", {9}, {3})}),
-              FailsWith("op 2 (pd_op.relu): %9 is used where it is not defined"));
+              fails_with("op 2 (pd_op.relu): %9 is used where it is not defined"));
   EXPECT_THAT(with({swapping_loop(), op("1.relu", {5}, {6})}),
-              FailsWith("%5 is used where it is not defined"));
-  EXPECT_THAT(with({op("1.relu", {1}, {2})}), FailsWith("%2 is defined twice"));
-  EXPECT_THAT(with({data(3, "a")}), FailsWith("two different values are named 'a'"));
+              fails_with("%5 is used where it is not defined"));
+  EXPECT_THAT(with({op("1.relu", {1}, {2})}), fails_with("%2 is defined twice"));
+  EXPECT_THAT(with({data(3, "a")}), fails_with("two different values are named 'a'"));
   EXPECT_THAT(with({combine({1}, 3), op("0.split", {3}, {4, 5})}),
-              FailsWith("expected 1 results, but found 2"));
-  EXPECT_THAT(with({op("1.while", {1}, {}, {.regions = {region({})}})}), FailsWith("yielded values"));
+              fails_with("expected 1 results, but found 2"));
+  EXPECT_THAT(with({op("1.while", {1}, {}, {.regions = {region({})}})}), fails_with("yielded values"));
   EXPECT_THAT(with({R"({"#":"1.relu","I":7})"}),
-              FailsWith(R"(op 2: expected a list in "I", but found a number)"));
-  EXPECT_THAT(with({full(3, "1e-999", "f32")}), FailsWith("1e-999 is out of range"));
-  EXPECT_THAT([] { translate(R"({"model_type": "bert"})"); }, FailsWith("this is other JSON"));
-  EXPECT_THAT([] { translate(std::string(100'000, '[')); }, FailsWith("nested more than 256 deep"));
+              fails_with(R"(op 2: expected a list in "I", but found a number)"));
+  EXPECT_THAT(with({full(3, "1e-999", "f32")}), fails_with("1e-999 is out of range"));
+  EXPECT_THAT([] { translate(R"({"model_type": "bert"})"); }, fails_with("this is other JSON"));
+  EXPECT_THAT([] { translate(std::string(100'000, '[')); }, fails_with("nested more than 256 deep"));
 }
 
 TEST(Pir, TakesAByteOrderMarkAndWindowsLineEnds) {

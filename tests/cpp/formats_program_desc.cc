@@ -120,9 +120,9 @@ TEST(ProgramDesc, IsNotTakenForJsonWhenItsLengthIsABrace) {
 TEST(ProgramDesc, OrdersFeedsByColumn) {
   EXPECT_THAT(feed_names(parse_program(block(0, -1, feed("b", 1) + feed("a", 0)))), ElementsAre("a", "b"));
   EXPECT_THAT(parsing(block(0, -1, feed("a", 0) + feed("b", 0))),
-              FailsWith("'a' and 'b' both have column 0"));
-  EXPECT_THAT(parsing(block(0, -1, feed("a", -1))), FailsWith("'col' must be an integer, 0 or more"));
-  EXPECT_THAT(parsing(block(0, -1, op("fetch"))), FailsWith("fetch (block 0, op 0): X needs 1 variable"));
+              fails_with("'a' and 'b' both have column 0"));
+  EXPECT_THAT(parsing(block(0, -1, feed("a", -1))), fails_with("'col' must be an integer, 0 or more"));
+  EXPECT_THAT(parsing(block(0, -1, op("fetch"))), fails_with("fetch (block 0, op 0): X needs 1 variable"));
 }
 
 TEST(ProgramDesc, ListsStoredVariablesInBytewiseOrder) {
@@ -135,16 +135,16 @@ TEST(ProgramDesc, ListsStoredVariablesInBytewiseOrder) {
 }
 
 TEST(ProgramDesc, RefusesBlocksThatAreNotATree) {
-  EXPECT_THAT(parsing(block(0, 0)), FailsWith("block 0 must have no parent"));
-  EXPECT_THAT(parsing(block(0, -1) + block(1, 1)), FailsWith("parent of block 1 must be an earlier block"));
-  EXPECT_THAT(parsing(block(0, -1) + block(5, 0)), FailsWith("block 1: it calls itself block 5"));
-  EXPECT_THAT(parsing(block(0, -1, runs_block(1))), FailsWith("names block 1, but the last block is 0"));
-  EXPECT_THAT(parsing(block(0, -1, runs_block(0))), FailsWith("not a child of block 0"));
-  EXPECT_THAT(parsing(block(0, -1, runs_block(2)) + block(1, 0) + block(2, 1)), FailsWith("not a child"));
+  EXPECT_THAT(parsing(block(0, 0)), fails_with("block 0 must have no parent"));
+  EXPECT_THAT(parsing(block(0, -1) + block(1, 1)), fails_with("parent of block 1 must be an earlier block"));
+  EXPECT_THAT(parsing(block(0, -1) + block(5, 0)), fails_with("block 1: it calls itself block 5"));
+  EXPECT_THAT(parsing(block(0, -1, runs_block(1))), fails_with("names block 1, but the last block is 0"));
+  EXPECT_THAT(parsing(block(0, -1, runs_block(0))), fails_with("not a child of block 0"));
+  EXPECT_THAT(parsing(block(0, -1, runs_block(2)) + block(1, 0) + block(2, 1)), fails_with("not a child"));
 
   std::string deep = block(0, -1);
   for (int index = 1; index <= kMaxBlockDepth + 1; ++index) deep += block(index, index - 1);
-  EXPECT_THAT(parsing(deep), FailsWith("nested more than 64 deep"));
+  EXPECT_THAT(parsing(deep), fails_with("nested more than 64 deep"));
 }
 
 TEST(ProgramDesc, TakesAGradientBlockBeneathItsForwardBlock) {
@@ -154,16 +154,16 @@ TEST(ProgramDesc, TakesAGradientBlockBeneathItsForwardBlock) {
 
 TEST(ProgramDesc, SaysWhatIsWrongAndWhere) {
   const auto with = [](const std::string& body) { return parsing(block(0, -1, body)); };
-  EXPECT_THAT(with(var("x", Ints(10, 1))), FailsWith("block 0: variable 'x': a shape has 10 axes"));
-  EXPECT_THAT(with(var("x", {}) + var("x", {})), FailsWith("block 0 declares 'x' twice"));
-  EXPECT_THAT(with(var("x", {}, DType{99})), FailsWith("variable 'x': 99 is not an element type"));
-  EXPECT_THAT(with(var("x", {}, DType{32})), FailsWith("element type 32", ErrorKind::kUnimplemented));
-  EXPECT_THAT(with(var("x\xff", {})), FailsWith(R"(the name 'x\xff' is not UTF-8)"));
-  EXPECT_THAT(with(var("x\0y"s, {})), FailsWith(R"(the name 'x\x00y')"));
-  EXPECT_THAT(with(field(4, "")), FailsWith("op 0: the required field 'type' is missing"));
+  EXPECT_THAT(with(var("x", Ints(10, 1))), fails_with("block 0: variable 'x': a shape has 10 axes"));
+  EXPECT_THAT(with(var("x", {}) + var("x", {})), fails_with("block 0 declares 'x' twice"));
+  EXPECT_THAT(with(var("x", {}, DType{99})), fails_with("variable 'x': 99 is not an element type"));
+  EXPECT_THAT(with(var("x", {}, DType{32})), fails_with("element type 32", ErrorKind::kUnimplemented));
+  EXPECT_THAT(with(var("x\xff", {})), fails_with(R"(the name 'x\xff' is not UTF-8)"));
+  EXPECT_THAT(with(var("x\0y"s, {})), fails_with(R"(the name 'x\x00y')"));
+  EXPECT_THAT(with(field(4, "")), fails_with("op 0: the required field 'type' is missing"));
   EXPECT_THAT(with(op("relu", attribute("a", AttrType{40}, ""))),
-              FailsWith("op 0 (relu): attribute 'a': 40"));
-  EXPECT_THAT(with(field(3, 7)), FailsWith("the field at byte 15 has the wrong type"));
+              fails_with("op 0 (relu): attribute 'a': 40"));
+  EXPECT_THAT(with(field(3, 7)), fails_with("the field at byte 15 has the wrong type"));
 }
 
 TEST(ProgramDesc, RefusesEveryTruncation) {

@@ -50,6 +50,7 @@ inline std::vector<std::string> listing(const BlockDesc& block) {
     return text(" {}={}", attribute.name, std::visit(value_text, attribute.value));
   };
   std::vector<std::string> lines;
+  lines.reserve(block.ops.size());
   for (const OpDesc& op : block.ops) {
     lines.push_back(op.type + join(op.inputs, "", slot_text) + " ->" + join(op.outputs, "", slot_text) +
                     join(op.attributes, "", attribute_text));
@@ -58,7 +59,7 @@ inline std::vector<std::string> listing(const BlockDesc& block) {
 }
 
 // Matches a callable that throws an Error whose message holds `words`.
-inline auto FailsWith(const std::string& words, ErrorKind kind = ErrorKind::kInvalidArgument) {
+inline auto fails_with(const std::string& words, ErrorKind kind = ErrorKind::kInvalidArgument) {
   return testing::Throws<Error>(testing::AllOf(testing::Property(&Error::what, testing::HasSubstr(words)),
                                                testing::Property(&Error::kind, kind)));
 }
@@ -68,7 +69,7 @@ void expect_every_truncation_to_fail(const std::string& bytes, Read read) {
   for (size_t length = 0; length < bytes.size(); ++length) {
     // A copy of just this size, so that a sanitizer sees any read past the end.
     const std::vector<char> cut(bytes.data(), bytes.data() + length);
-    EXPECT_THAT([&] { read(std::string_view(cut.data(), length)); }, FailsWith("")) << "length " << length;
+    EXPECT_THAT([&] { read(std::string_view(cut.data(), length)); }, fails_with("")) << "length " << length;
   }
 }
 

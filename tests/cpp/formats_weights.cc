@@ -54,10 +54,11 @@ TEST_F(WeightsFile, HoldsRecordsInTheOrderOfNames) {
 TEST_F(WeightsFile, OfAnotherModelIsRefused) {
   EXPECT_THAT(
       [&] { parse(first_ + third_); },
-      FailsWith("'w_10': the program declares float32 [-1,2], but the record at byte 24 holds int64 []"));
-  EXPECT_THAT([&] { parse(first_ + record(DType::kFloat32, {1, 3}, "")); }, FailsWith("holds float32 [1,3]"));
-  EXPECT_THAT([&] { parse(first_); }, FailsWith("needs 3 tensors, but the file ends at byte 24 after 1"));
-  EXPECT_THAT([&] { parse(all_ + "abc"); }, FailsWith("3 bytes are left over after the last weight, 'w_2'"));
+      fails_with("'w_10': the program declares float32 [-1,2], but the record at byte 24 holds int64 []"));
+  EXPECT_THAT([&] { parse(first_ + record(DType::kFloat32, {1, 3}, "")); },
+              fails_with("holds float32 [1,3]"));
+  EXPECT_THAT([&] { parse(first_); }, fails_with("needs 3 tensors, but the file ends at byte 24 after 1"));
+  EXPECT_THAT([&] { parse(all_ + "abc"); }, fails_with("3 bytes are left over after the last weight, 'w_2'"));
 }
 
 TEST_F(WeightsFile, IsMeasuredBeforeAnythingIsAllocated) {
@@ -65,10 +66,10 @@ TEST_F(WeightsFile, IsMeasuredBeforeAnythingIsAllocated) {
     return [=, this] { parse(first_ + record(DType::kFloat32, {rows, 2}, "")); };
   };
   EXPECT_THAT(with_rows(int64_t{1} << 57),
-              FailsWith("'w_10': truncated: 1152921504606846976 bytes are needed"));
-  EXPECT_THAT(with_rows(int64_t{1} << 62), FailsWith("too large"));
-  EXPECT_THAT(with_rows(-1), FailsWith("negative size"));
-  EXPECT_THAT([&] { parse(record(DType::kFloat32, {0}, "", raw({1, 0, -1, -1}))); }, FailsWith("truncated"));
+              fails_with("'w_10': truncated: 1152921504606846976 bytes are needed"));
+  EXPECT_THAT(with_rows(int64_t{1} << 62), fails_with("too large"));
+  EXPECT_THAT(with_rows(-1), fails_with("negative size"));
+  EXPECT_THAT([&] { parse(record(DType::kFloat32, {0}, "", raw({1, 0, -1, -1}))); }, fails_with("truncated"));
 }
 
 TEST_F(WeightsFile, IsRefusedAtEveryTruncation) {
@@ -86,7 +87,7 @@ TEST_F(WeightsFile, IsNotNeededWithoutPersistableVariables) {
 
 TEST_F(WeightsFile, CannotHoldASparseTable) {
   const Program program = program_of({{"table", VarKind::kSelectedRows, TensorDesc{}, true}});
-  EXPECT_THAT([&] { parse_weights(program, all_); }, FailsWith("SelectedRows", ErrorKind::kUnimplemented));
+  EXPECT_THAT([&] { parse_weights(program, all_); }, fails_with("SelectedRows", ErrorKind::kUnimplemented));
 }
 
 }  // namespace

@@ -1,11 +1,9 @@
-// JSON whose every access is checked: a missing or wrongly typed member throws, where RapidJSON asserts.
+// JSON whose every access is checked: a missing or wrongly typed member throws an Error that names it.
 #pragma once
 
-#include <rapidjson/fwd.h>
-
 #include <cstdint>
-#include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -13,17 +11,23 @@ namespace sampan {
 
 constexpr int kMaxJsonDepth = 256;
 
-class JsonAllocator;
-
 // A view of a value, valid as long as its document.
 class Json {
  public:
-  using Node = rapidjson::GenericValue<rapidjson::UTF8<char>, rapidjson::MemoryPoolAllocator<JsonAllocator>>;
+  enum class Kind : uint8_t { kNull, kBoolean, kNumber, kString, kList, kObject };
 
-  // `key` is the member that the value is, or lies in; errors name it.
-  Json(const Node& node, std::string_view key) : node_(&node), key_(key) {}
+  // A document is one array of these, each followed by all that it contains.
+  struct Node {
+    Kind kind = Kind::kNull;
+    std::string_view key;   // The member that this is, or is an item of.
+    std::string_view text;  // Of a string, a number, or a boolean as "0" or "1".
+    size_t extent = 1;      // This node and those inside it.
+  };
 
-  // `key` must outlive the result.
+  explicit Json(const Node& node) : node_(&node) {}
+
+  Kind kind() const { return node_->kind; }
+
   std::optional<Json> find(std::string_view key) const;
   Json operator[](std::string_view key) const;
   Json at(size_t index) const;
@@ -31,10 +35,10 @@ class Json {
   // The items of an optional member.
   std::vector<Json> items_of(std::string_view key) const;
 
-  bool is_object() const;
-  bool is_integer() const;
   // Booleans count as 0 and 1.
+  bool is_integer() const;
   int64_t integer() const;
+  // Rounded correctly, whatever the locale.
   double real() const;
   std::string_view string() const;
 
@@ -42,20 +46,20 @@ class Json {
   void expect(bool holds, std::string_view wanted) const;
 
   const Node* node_;
-  std::string_view key_;
 };
 
 class JsonDocument {
  public:
-  // Parses without recursion. Numbers are rounded correctly, whatever the locale.
+  // Parses without recursion.
   explicit JsonDocument(std::string_view bytes);
-  ~JsonDocument();
+  JsonDocument(const JsonDocument&) = delete;
+  JsonDocument& operator=(const JsonDocument&) = delete;
 
-  Json root() const;
+  Json root() const { return Json(nodes_.front()); }
 
  private:
-  class Tree;
-  std::unique_ptr<Tree> tree_;
+  std::string text_;  // The nodes point into it.
+  std::vector<Json::Node> nodes_;
 };
 
 }  // namespace sampan

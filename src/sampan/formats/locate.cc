@@ -74,7 +74,7 @@ fs::path locate_program(const fs::path& path) {
 fs::path locate_weights(const fs::path& program) {
   fs::path combined = fs::path(program).replace_extension(".pdiparams");
   if (is_file(combined) || (program.has_extension() && program.stem() != "__model__")) return combined;
-  const fs::path folder = program.has_parent_path() ? program.parent_path() : ".";
+  fs::path folder = program.has_parent_path() ? program.parent_path() : ".";
   for (const char* name : {"__params__", "params"}) {
     if (is_file(folder / name)) return folder / name;
   }

@@ -108,6 +108,12 @@ class Translator {
     return found.variables[0];
   }
 
+  std::vector<std::string> variables(const std::vector<ValueId>& ids) const {
+    std::vector<std::string> names(ids.size());
+    std::ranges::transform(ids, names.begin(), [&](ValueId id) { return variable(id); });
+    return names;
+  }
+
   const Value& bind(ValueId id, Value bound) {
     if (id == kNoValue) return value(id);
     const auto [entry, fresh] = values_.emplace(id, std::move(bound));
@@ -226,9 +232,7 @@ class Translator {
   }
 
   void combine(const Operation& operation) {
-    Value list{.is_list = true};
-    for (const ValueId id : operation.operands) list.variables.push_back(variable(id));
-    bind(only_result(operation).id, std::move(list));
+    bind(only_result(operation).id, {variables(operation.operands), true});
   }
 
   void split(const Operation& operation) {
@@ -254,8 +258,7 @@ class Translator {
     expect_count("operands", operation.operands.size(), operation.results.size() + 1);
     expect_count("block arguments", body.arguments.size(), operation.results.size());
 
-    std::vector<std::string> initial;
-    for (const ValueId id : operation.operands) initial.push_back(variable(id));
+    const std::vector<std::string> initial = variables(operation.operands);
     std::vector<std::string> state = {
         declare(text("%condition.{}", program_.blocks.size()), TensorDesc{DType::kBool, {}})};
     for (const Definition& result : operation.results) {
@@ -289,8 +292,8 @@ class Translator {
   }
 
   void compute(const Operation& operation) {
-    std::vector<const Value*> operands;
-    for (const ValueId id : operation.operands) operands.push_back(&value(id));
+    std::vector<const Value*> operands(operation.operands.size());
+    std::ranges::transform(operation.operands, operands.begin(), [&](ValueId id) { return &value(id); });
     Ints regions;
     for (const pir::Block& region : operation.regions) {
       regions.push_back(sub_block([&] {
@@ -300,6 +303,7 @@ class Translator {
     }
 
     std::vector<const Value*> results;
+    results.reserve(operation.results.size());
     const Value* overwritten = pir::overwritten_operand(operation, operands);
     for (const Definition& result : operation.results) {
       results.push_back(overwritten ? &bind(result.id, *overwritten) : &define(result));

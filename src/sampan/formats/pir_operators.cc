@@ -17,6 +17,7 @@ std::vector<Number> numbers_as(const AttrValue& list) {
   const auto& others = std::get<std::vector<Other>>(list);
   const DType dtype = std::is_same_v<Other, double> ? DType::kFloat64 : DType::kInt64;
   std::vector<Number> numbers;
+  numbers.reserve(others.size());
   for (const Other& other : others) {
     numbers.push_back(load_element<Number>(dtype, reinterpret_cast<const std::byte*>(&other), 0));
   }

@@ -200,7 +200,8 @@ Block read_region(const Json& region) {
 Block parse(std::string_view bytes) {
   const JsonDocument document(bytes);
   const Json root = document.root();
-  const std::optional<Json> header = root.is_object() ? root.find("base_code") : std::nullopt;
+  const std::optional<Json> header =
+      root.kind() == Json::Kind::kObject ? root.find("base_code") : std::nullopt;
   if (!header || (*header)["magic"].string() != "pir") {
     invalid(
         R"(expected a Paddle program, but this is other JSON: it has no "base_code" with the magic "pir")");
