@@ -1,9 +1,7 @@
 #include <cmath>
 
 #include "formats_support.h"
-#include "sampan/formats/checks.h"
 #include "sampan/formats/model_files.h"
-#include "sampan/formats/pir.h"
 
 namespace sampan::test {
 namespace {
@@ -11,32 +9,6 @@ namespace {
 using testing::ElementsAre;
 using testing::StartsWith;
 using Strings = std::vector<std::string>;
-
-// Operators of the tests' own, one for each way in which a spelling can differ from its schema.
-OpRegistry make_registry() {
-  OpRegistry ops;
-  ops.define("relu").in("X").out("Out").pir("relu");
-  ops.define("fill").out("Out").pir("full").pir("full_int_array");
-  ops.define("norm")
-      .in("X")
-      .in("Scale")
-      .in("Bias")
-      .out("Y")
-      .attr("eps", 0.f)
-      .pir("norm", {"X", "Bias", "Scale"})
-      .pir_attr("epsilon", "eps");
-  ops.define("scale").in("X").out("Out").attr("scale", 1.f).pir("scale", {"X", "scale"});
-  ops.define("concat").in("X", Arity::kList).out("Out").attr("axis", 0).pir("concat", {"X", "axis"});
-  ops.define("unbind").in("X").out("Out", Arity::kList).pir("unbind");
-  ops.define("reshape2")
-      .in("X")
-      .out("Out")
-      .attr("shape", Ints{})
-      .or_tensor_list("ShapeTensor")
-      .or_tensor("Shape")
-      .pir("reshape", {"X", "shape"});
-  return ops;
-}
 
 std::string tagged(std::string_view tag, std::string_view payload) {
   return text(R"({{"#":"{}","D":{}}})", tag, payload);
@@ -97,17 +69,10 @@ std::string combine(const Ints& operands, int64_t id) {
   return op("0.combine", operands, {id}, {.type = tagged("0.t_vec", "[]")});
 }
 
-Program translate(std::string_view bytes) {
-  static const OpRegistry kRegistry = make_registry();
-  Program program = parse_pir(bytes, kRegistry);
-  check_structure(program);
-  return program;
-}
-
 // A program that starts with the parameters a = %1 and b = %2.
 Program with_a_and_b(Strings ops) {
   ops.insert(ops.begin(), {parameter(1, "a"), parameter(2, "b")});
-  return translate(file(ops));
+  return parse_program(file(ops));
 }
 
 Strings translated(const Strings& ops) { return listing(with_a_and_b(ops).blocks[0]); }
@@ -120,8 +85,8 @@ std::string swapping_loop() {
 
 TEST(Pir, NamesInputsAndOutputsAsPaddleDoes) {
   const Program program =
-      translate(file({data(1, "z"), data(2, "y"), op("1.relu", {1}, {3}), fetch(3, "last", 3),
-                      fetch(3, "again", 0), fetch(2, "copy", 1), fetch(1, "z", 2)}));
+      parse_program(file({data(1, "z"), data(2, "y"), op("1.relu", {1}, {3}), fetch(3, "last", 3),
+                          fetch(3, "again", 0), fetch(2, "copy", 1), fetch(1, "z", 2)}));
   EXPECT_THAT(feed_names(program), ElementsAre("z", "y"));
   EXPECT_THAT(fetch_names(program), ElementsAre("again", "copy", "z", "last"));
   EXPECT_THAT(listing(program.blocks[0]),
@@ -135,10 +100,11 @@ TEST(Pir, StoresEachPersistableParameterOnce) {
 }
 
 TEST(Pir, FollowsTheSpelling) {
-  const Extras extras = {{attribute("epsilon", tagged("0.a_f32", "0.5")),
-                          attribute("place", tagged("1.a_place", R"([1,0,""])"))}};
-  EXPECT_THAT(translated({op("1.norm_", {1, 0, 2}, {3, 4}, extras)}),
-              ElementsAre("norm X=a Scale=b -> Y=%3 eps=0.5"));
+  EXPECT_THAT(translated({op("1.layer_norm", {1, 0, 2}, {3})}), ElementsAre("layer_norm X=a Bias=b -> Y=%3"));
+  const Strings attributes = {attribute("transpose_y", tagged("0.a_bool", "true")),
+                              attribute("place", tagged("1.a_place", R"([1,0,""])"))};
+  EXPECT_THAT(translated({op("1.matmul_", {1, 2}, {3, 4}, {attributes})}),
+              ElementsAre("matmul_v2 X=a Y=b -> Out=%3 trans_y=1"));
 }
 
 TEST(Pir, TurnsConstantOperandsIntoAttributes) {
@@ -153,7 +119,7 @@ TEST(Pir, TurnsConstantOperandsIntoAttributes) {
 
 TEST(Pir, KeepsAConstantThatIsAlsoReadAsATensor) {
   EXPECT_THAT(translated({full(3, "2.5", "f32"), op("1.scale", {3, 3}, {4})}),
-              ElementsAre("fill -> Out=%3 value=2.5", "scale X=%3 -> Out=%4 scale=2.5"));
+              ElementsAre("fill_constant -> Out=%3 value=2.5", "scale X=%3 -> Out=%4 scale=2.5"));
 }
 
 TEST(Pir, PassesComputedOperandsInTheSlotOfTheirForm) {
@@ -163,23 +129,23 @@ TEST(Pir, PassesComputedOperandsInTheSlotOfTheirForm) {
 
 TEST(Pir, ListsVanishIntoSlots) {
   const Extras pair = {.type = tagged("0.t_vec", text("[{0},{0}]", tensor()))};
-  EXPECT_THAT(translated({op("1.unbind", {1}, {3}, pair), op("0.split", {3}, {4, 5}),
+  EXPECT_THAT(translated({op("1.split_with_num", {1}, {3}, pair), op("0.split", {3}, {4, 5}),
                           op("0.slice", {3}, {6}, {{attribute("index", tagged("0.a_i32", "1"))}}),
                           combine({5, 4, 6}, 7), full(8, "1.0", "i32"), op("1.concat", {7, 8}, {9})}),
-              ElementsAre("unbind X=a -> Out=%3.0,%3.1", "concat X=%3.1,%3.0,%3.1 -> Out=%9 axis=1"));
+              ElementsAre("split X=a -> Out=%3.0,%3.1", "concat X=%3.1,%3.0,%3.1 -> Out=%9 axis=1"));
 }
 
 TEST(Pir, AnInPlaceOperationChangesItsOperand) {
-  EXPECT_THAT(
-      translated({full(3, "-2.5", "f32"), op("1.relu_", {3}, {4}), op("1.reshape", {4, 3}, {5})}),
-      ElementsAre("fill -> Out=%3 value=-2.5", "relu X=%3 -> Out=%3", "reshape2 X=%3 Shape=%3 -> Out=%5"));
+  EXPECT_THAT(translated({full(3, "-2.5", "f32"), op("1.relu_", {3}, {4}), op("1.reshape", {4, 3}, {5})}),
+              ElementsAre("fill_constant -> Out=%3 value=-2.5", "relu X=%3 -> Out=%3",
+                          "reshape2 X=%3 Shape=%3 -> Out=%5"));
 }
 
 TEST(Pir, KeepsWhatItCannotExpressUnderAnUnknownType) {
   const Extras complex = {{attribute("c", tagged("0.a_c64", "[0,1]"))}};
   EXPECT_THAT(
-      translated({op("1.foo", {1, 2}, {3}), op("3.relu", {1}, {4}), op("1.scale", {1, 2}, {5}),
-                  op("1.relu", {1, 2}, {6}), op("1.relu", {1}, {7}, complex)}),
+      translated({op("1.foo", {1, 2}, {3}), op("3.relu", {1}, {4}), combine({2}, 8),
+                  op("1.scale", {1, 8}, {5}), op("1.relu", {1, 2}, {6}), op("1.relu", {1}, {7}, complex)}),
       ElementsAre("pd_op.foo 0=a 1=b -> 0=%3", StartsWith("custom_op.relu "),
                   StartsWith("pd_op.scale with a computed 'scale'"), StartsWith("pd_op.relu with operand 1"),
                   StartsWith("pd_op.relu with this kind of 'c'")));
@@ -238,8 +204,8 @@ TEST(Pir, SaysWhatIsWrongAndWhere) {
   EXPECT_THAT(with({R"({"#":"1.relu","I":7})"}),
               fails_with(R"(op 2: expected a list in "I", but found a number)"));
   EXPECT_THAT(with({full(3, "1e-999", "f32")}), fails_with("1e-999 is out of range"));
-  EXPECT_THAT([] { translate(R"({"model_type": "bert"})"); }, fails_with("this is other JSON"));
-  EXPECT_THAT([] { translate(std::string(100'000, '[')); }, fails_with("nested more than 256 deep"));
+  EXPECT_THAT([] { parse_program(R"({"model_type": "bert"})"); }, fails_with("this is other JSON"));
+  EXPECT_THAT([] { parse_program(std::string(100'000, '[')); }, fails_with("nested more than 256 deep"));
 }
 
 TEST(Pir, TakesAByteOrderMarkAndWindowsLineEnds) {
@@ -252,10 +218,10 @@ std::string file_with_everything() {
                op("1.concat", {7, 6}, {8}), op("1.relu_", {8}, {9}), fetch(9, "y", 0)});
 }
 
-TEST(Pir, RefusesEveryTruncation) { expect_every_truncation_to_fail(file_with_everything(), translate); }
+TEST(Pir, RefusesEveryTruncation) { expect_every_truncation_to_fail(file_with_everything(), parse_program); }
 
 TEST(Pir, SurvivesChangedBytes) {
-  expect_changed_bytes_to_be_survived(file_with_everything(), "07\xff", translate);
+  expect_changed_bytes_to_be_survived(file_with_everything(), "07\xff", parse_program);
 }
 
 // The end of the JSON value that starts at `start`. No string here holds a bracket or a comma.
@@ -274,7 +240,7 @@ TEST(Pir, SurvivesAnyMemberOfTheWrongType) {
   for (size_t colon = json.find(':'); colon != std::string::npos; colon = json.find(':', colon + 1)) {
     for (const char* other : {"null", "0", "0.5", "\"\"", "[]", "[[]]", "{}"}) {
       try {
-        translate(json.substr(0, colon + 1) + other + json.substr(end_of_value(json, colon + 1)));
+        parse_program(json.substr(0, colon + 1) + other + json.substr(end_of_value(json, colon + 1)));
       } catch (const Error& error) {
         EXPECT_THAT(error.what(), testing::Not(testing::HasSubstr("damaged JSON")));
         EXPECT_NE(error.kind(), ErrorKind::kFatal);

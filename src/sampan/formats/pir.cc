@@ -75,8 +75,6 @@ std::vector<std::string> outer_variables(const BlockDesc& block, std::vector<Slo
 
 class Translator {
  public:
-  explicit Translator(const OpRegistry& registry) : registry_(registry) {}
-
   Program translate(const pir::Block& top) && {
     program_.blocks.emplace_back();
     block().vars = {{"feed", VarKind::kFeedMinibatch, {}, true}, {"fetch", VarKind::kFetchList, {}, true}};
@@ -308,7 +306,7 @@ class Translator {
     for (const Definition& result : operation.results) {
       results.push_back(overwritten ? &bind(result.id, *overwritten) : &define(result));
     }
-    OpDesc op = pir::to_operator(operation, operands, results, constants_, registry_);
+    OpDesc op = pir::to_operator(operation, operands, results, constants_);
     if (!regions.empty()) op.attributes.push_back({"regions", AttrType::kBlocks, std::move(regions)});
     block().ops.push_back(std::move(op));
 
@@ -318,7 +316,6 @@ class Translator {
     }
   }
 
-  const OpRegistry& registry_;
   Program program_{ProgramFormat::kPir};
   int block_ = 0;
   int64_t feeds_ = 0;
@@ -333,8 +330,6 @@ class Translator {
 
 }  // namespace
 
-Program parse_pir(std::string_view bytes, const OpRegistry& registry) {
-  return Translator(registry).translate(pir::parse(bytes));
-}
+Program parse_pir(std::string_view bytes) { return Translator().translate(pir::parse(bytes)); }
 
 }  // namespace sampan

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "sampan/base/error.h"
+#include "sampan/ops/schema.h"
 
 namespace sampan::pir {
 namespace {
@@ -85,11 +86,11 @@ std::vector<Slot> positional_slots(Values values) {
   return slots;
 }
 
-std::optional<OpRegistry::PirOp> find_spelling(std::string_view name, const OpRegistry& registry) {
+std::optional<OpRegistry::PirOp> find_spelling(std::string_view name) {
   if (!name.starts_with(kOperatorDialect)) return std::nullopt;
   name.remove_prefix(kOperatorDialect.size());
   if (name.ends_with('_')) name.remove_suffix(1);
-  return registry.find_pir(name);
+  return OpRegistry::builtin().find_pir(name);
 }
 
 }  // namespace
@@ -124,13 +125,12 @@ const Value* overwritten_operand(const Operation& operation, Values operands) {
   return operands[index]->variables.size() == 1 ? operands[index] : nullptr;
 }
 
-OpDesc to_operator(const Operation& operation, Values operands, Values results, const Constants& constants,
-                   const OpRegistry& registry) {
+OpDesc to_operator(const Operation& operation, Values operands, Values results, const Constants& constants) {
   const auto unsupported = [&](std::string_view detail) {
     return OpDesc{operation.name + std::string(detail), positional_slots(operands), positional_slots(results),
                   operation.attributes};
   };
-  const auto found = find_spelling(operation.name, registry);
+  const auto found = find_spelling(operation.name);
   if (!found) return unsupported("");
   if (!operation.foreign_attribute.empty()) {
     return unsupported(text(" with this kind of '{}'", operation.foreign_attribute));

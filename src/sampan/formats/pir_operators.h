@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "sampan/formats/pir_syntax.h"
-#include "sampan/ops/schema.h"
 
 namespace sampan::pir {
 
@@ -30,7 +29,6 @@ std::optional<AttrValue> constant_of(const Operation& operation);
 const Value* overwritten_operand(const Operation& operation, Values operands);
 
 // Where the schema has no place for something, the type says so: "pd_op.pool2d with a computed 'ksize'".
-OpDesc to_operator(const Operation& operation, Values operands, Values results, const Constants& constants,
-                   const OpRegistry& registry);
+OpDesc to_operator(const Operation& operation, Values operands, Values results, const Constants& constants);
 
 }  // namespace sampan::pir

@@ -18,8 +18,7 @@ ProgramFormat format_of(std::string_view head) {
 }
 
 Program parse_as(ProgramFormat format, std::string_view bytes) {
-  Program program =
-      format == ProgramFormat::kPir ? parse_pir(bytes, OpRegistry::builtin()) : parse_program_desc(bytes);
+  Program program = format == ProgramFormat::kPir ? parse_pir(bytes) : parse_program_desc(bytes);
   check_structure(program);
   return program;
 }
