@@ -13,7 +13,6 @@
 namespace sampan::python {
 namespace {
 
-using namespace nb::literals;
 using Code = nb::dlpack::dtype_code;
 using View = nb::ndarray<nb::ro>;
 

@@ -6,6 +6,7 @@
 namespace sampan::python {
 
 namespace nb = nanobind;
+using nb::literals::operator""_a;
 
 void bind_model(nb::module_& module);
 void bind_config(nb::module_& module);

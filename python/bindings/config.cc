@@ -13,7 +13,6 @@
 namespace sampan::python {
 namespace {
 
-using namespace nb::literals;
 using Path = std::filesystem::path;
 
 enum class Precision : uint8_t { kFloat32, kInt8, kHalf, kBfloat16 };

@@ -16,7 +16,6 @@
 namespace sampan::python {
 namespace {
 
-using namespace nb::literals;
 using Path = std::filesystem::path;
 
 NamedTensors to_feeds(nb::handle mapping) {
@@ -112,14 +111,15 @@ void bind_loader(nb::module_& module, const char* name, Model (*load)(Program, W
   const LoadOptions defaults;
   module.def(
       name,
-      [load](Program program, Weights weights, std::string device, std::optional<int> threads,
-             std::string precision, bool optimize, std::vector<std::string> gradients, int partitions) {
+      [load](Program program, Weights weights, const std::string& device, std::optional<int> threads,
+             const std::string& precision, bool optimize, const std::vector<std::string>& gradients,
+             int partitions) {
         return load(program, weights,
-                    {.device = std::move(device),
+                    {.device = device,
                      .threads = threads.value_or(0),
-                     .precision = std::move(precision),
+                     .precision = precision,
                      .optimize = optimize,
-                     .gradients = std::move(gradients),
+                     .gradients = gradients,
                      .partitions = partitions});
       },
       names..., nb::kw_only(), "device"_a = defaults.device, "threads"_a = nb::none(),

@@ -54,12 +54,12 @@ WithoutGil::~WithoutGil() {
 }  // namespace sampan::python
 
 NB_MODULE(_native, module) {
-  using namespace sampan::python;
+  namespace python = sampan::python;
   // Objects that a daemon thread or a cycle holds at exit are not leaks that a user can act on.
-  nb::set_leak_warnings(false);
-  nb::register_exception_translator(translate_error);
+  nanobind::set_leak_warnings(false);
+  nanobind::register_exception_translator(python::translate_error);
   module.attr("version") = SAMPAN_VERSION;
-  bind_model(module);
-  bind_config(module);
-  bind_predictor(module);
+  python::bind_model(module);
+  python::bind_config(module);
+  python::bind_predictor(module);
 }

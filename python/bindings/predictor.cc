@@ -15,7 +15,6 @@
 namespace sampan::python {
 namespace {
 
-using namespace nb::literals;
 using Handle = Predictor::Handle;
 
 // A position in kDataTypes, which is Paddle's value for it.
