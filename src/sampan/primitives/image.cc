@@ -77,9 +77,7 @@ Value Conv::gradient(const Backward& backward, int operand) const {
                       : emit(ConvFilter{*this}, {image, backward.gradient});
 }
 
-Dim Conv::flops(Value result) const {
-  return conv_flops(result, result.operand(1));
-}
+Dim Conv::flops(Value result) const { return conv_flops(result, result.operand(1)); }
 
 Type ConvTranspose::type(Graph& graph, Operands operands) const {
   const Value x = operands[0];
@@ -97,9 +95,7 @@ Value ConvTranspose::gradient(const Backward& backward, int operand) const {
                       : emit(ConvFilter{conv}, {backward.gradient, backward.operand(0)});
 }
 
-Dim ConvTranspose::flops(Value result) const {
-  return conv_flops(result.operand(0), result.operand(1));
-}
+Dim ConvTranspose::flops(Value result) const { return conv_flops(result.operand(0), result.operand(1)); }
 
 Type ConvFilter::type(Graph& graph, Operands operands) const {
   const Value image = operands[0];
@@ -117,15 +113,17 @@ Value ConvFilter::gradient(const Backward& backward, int operand) const {
                       : emit(conv, {image, backward.gradient});
 }
 
-Pool::Cells Pool::cells(int axis, int64_t position, const Extents& extents) const {
+Pool::Cells Pool::cells(int axis, int64_t position, std::span<const int64_t> input_shape,
+                        std::span<const int64_t> output_shape, std::span<const int64_t> padding) const {
+  const int64_t input = input_shape[1 + axis];
+  const int64_t positions = output_shape[1 + axis];
   if (adaptive) {
-    const Range inputs{position * extents.input / extents.positions,
-                       ceil_div((position + 1) * extents.input, extents.positions)};
+    const Range inputs{position * input / positions, ceil_div((position + 1) * input, positions)};
     return {inputs, inputs.size()};
   }
-  const int64_t first = position * window[axis].stride - extents.before;
-  const Range padded{first, std::min(first + window[axis].size, extents.input + extents.after)};
-  const Range inputs = padded.clipped(0, extents.input);
+  const int64_t first = position * window[axis].stride - padding[axis];
+  const Range padded{first, std::min(first + window[axis].size, input + padding[2 + axis])};
+  const Range inputs = padded.clipped(0, input);
   return {inputs, counts_padding ? padded.size() : inputs.size()};
 }
 

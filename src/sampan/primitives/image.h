@@ -81,10 +81,10 @@ struct Pool {
     Range inputs;
     int64_t count;
   };
-  struct Extents {
-    int64_t input, positions, before, after;
-  };
-  Cells cells(int axis, int64_t position, const Extents& extents) const;
+  // `padding` holds the values of paddings().
+  Cells cells(int axis, int64_t position, std::span<const int64_t> input_shape,
+              std::span<const int64_t> output_shape, std::span<const int64_t> padding) const;
+  Shape paddings() const { return {window[0].before, window[1].before, after[0], after[1]}; }
 
   Type type(Graph& graph, Operands operands) const;
   std::string describe() const;

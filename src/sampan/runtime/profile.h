@@ -19,6 +19,7 @@ struct StepProfile {
   // to end with their shares of the time.
   double start = 0;
   double duration = 0;
+  bool streamed = false;  // Its result went straight to the next steps, band by band, and was never whole.
 };
 
 }  // namespace sampan

@@ -1,0 +1,162 @@
+#include "sampan/api/model.h"
+
+#include <algorithm>
+
+#include "sampan/api/signature.h"
+#include "sampan/backends/cpu/cpu.h"
+#include "sampan/backends/reference/reference.h"
+#include "sampan/base/cpu.h"
+#include "sampan/base/error.h"
+#include "sampan/base/shelf.h"
+#include "sampan/formats/model_files.h"
+#include "sampan/passes/optimize.h"
+#include "sampan/runtime/execution.h"
+
+namespace sampan {
+namespace {
+
+void check_options(const LoadOptions& options) {
+  constexpr int kMostPartitions = 1024;
+  if (options.device != "cpu")
+    fail(ErrorKind::kUnavailable, "the device '{}' is not available: Sampan runs on 'cpu'", options.device);
+  if (options.precision != "fp32")
+    unimplemented("the precision '{}' is not supported: it must be 'fp32'", options.precision);
+  if (options.threads < 0) invalid("threads must not be negative, but it is {}", options.threads);
+  if (options.partitions < 0 || options.partitions > kMostPartitions) {
+    invalid("partitions must be from 0 to {}, but it is {}", kMostPartitions, options.partitions);
+  }
+}
+
+std::string describe(const std::vector<TensorSpec>& inputs, std::span<const Tensor> feeds) {
+  std::vector<std::string> parts;
+  for (size_t i = 0; i < feeds.size(); ++i)
+    parts.push_back(text("'{}' {}", inputs[i].name, to_string(feeds[i].shape())));
+  return join(parts);
+}
+
+// The feeds in the order of `inputs`, each of the right dtype and rank.
+std::vector<Tensor> in_order(const std::vector<TensorSpec>& inputs, const NamedTensors& feeds) {
+  const auto all_names = [&] {
+    return join(inputs, ", ", [](const TensorSpec& input) { return "'" + input.name + "'"; });
+  };
+  std::vector<std::optional<Tensor>> found(inputs.size());
+  for (const auto& [name, tensor] : feeds) {
+    const auto input = std::ranges::find(inputs, name, &TensorSpec::name);
+    if (input == inputs.end()) invalid("the model has no input '{}'; its inputs are {}", name, all_names());
+    if (tensor.dtype() != input->dtype || tensor.shape().size() != input->shape.size()) {
+      invalid("the input '{}' must be {} {}, but it is {} {}", name, name_of(input->dtype),
+              to_string(input->shape), name_of(tensor.dtype()), to_string(tensor.shape()));
+    }
+    found[input - inputs.begin()] = tensor;
+  }
+  std::vector<Tensor> ordered;
+  for (size_t i = 0; const std::optional<Tensor>& tensor : found) {
+    if (!tensor)
+      invalid("the input '{}' was not fed; the model's inputs are {}", inputs[i].name, all_names());
+    ordered.push_back(*tensor);
+    ++i;
+  }
+  return ordered;
+}
+
+}  // namespace
+
+struct Model::Compiled {
+  Signature signature;
+  size_t symbol_count;
+  std::string_view instruction_set;
+  Plan plan;
+  mutable Shelf<Execution, 64> idle;
+
+  void bind(Execution& execution, std::span<const Tensor> feeds) const {
+    Ints symbols;
+    for (const Tensor& feed : feeds) symbols.insert(symbols.end(), feed.shape().begin(), feed.shape().end());
+    symbols.resize(symbol_count);  // The sizes of a gradient's inputs follow from the others.
+    try {
+      execution.bind(symbols);
+    } catch (const Error& error) {
+      throw error.within("the model cannot take " + describe(signature.inputs, feeds));
+    }
+    for (int i = 0; i < std::ssize(feeds); ++i) {
+      if (std::ranges::equal(feeds[i].shape(), execution.input_shape(i))) continue;
+      invalid("the input '{}' must be {}, but it is {}", signature.inputs[i].name,
+              to_string(execution.input_shape(i)), to_string(feeds[i].shape()));
+    }
+  }
+
+  std::vector<Tensor> run(const NamedTensors& named_feeds, std::vector<StepProfile>* profile) const {
+    const std::vector<Tensor> feeds = in_order(signature.inputs, named_feeds);
+    std::unique_ptr<Execution> execution = idle.take();
+    if (!execution) execution = std::make_unique<Execution>(plan);
+    bind(*execution, feeds);
+    std::vector<Tensor> results = execution->run(feeds, profile);
+    idle.put(std::move(execution));
+    return results;
+  }
+};
+
+Model Model::load(const std::filesystem::path& path, const std::optional<std::filesystem::path>& weights,
+                  const LoadOptions& options) {
+  check_options(options);
+  const ModelFiles files = locate_model(path, weights);
+  const Program program = read_program(files.program);
+  const auto in_file = [&](auto action) {
+    try {
+      return action();
+    } catch (const Error& error) {
+      throw error.within(files.program.string());
+    }
+  };
+  in_file([&] { require_supported(program); });  // Before the weights, which may be large.
+  Weights values = read_weights(program, files.weights);
+  return in_file([&] { return Model(program, std::move(values), options); });
+}
+
+Model Model::from_bytes(std::string_view program, std::string_view weights, const LoadOptions& options) {
+  const Program parsed = parse_program(program);
+  return {parsed, parse_weights(parsed, weights), options};
+}
+
+Model::Model(const Program& program, Weights weights, const LoadOptions& options) {
+  check_options(options);
+  LoweredProgram lowered = lower_program(program, std::exchange(weights, {}));
+  if (!options.gradients.empty()) append_gradients(lowered, options.gradients);
+  Graph& graph = *lowered.graph;
+  Signature signature = signature_of(lowered);
+
+  KernelRegistry kernels;
+  const std::string_view instruction_set = options.optimize ? add_cpu_kernels(kernels) : "reference";
+  add_reference_kernels(kernels);
+  if (options.optimize) optimize(graph, [&](const Graph& constants) { return evaluate(constants, kernels); });
+
+  const int cpus = available_cpus();
+  const int threads = options.threads > 0 ? std::min(options.threads, cpus) : cpus;
+  compiled_.reset(
+      new Compiled{std::move(signature), graph.declared_sizes().size(), instruction_set,
+                   Plan(graph, {kernels, threads, options.partitions > 0 ? options.partitions : threads})});
+}
+
+const std::vector<TensorSpec>& Model::inputs() const { return compiled_->signature.inputs; }
+const std::vector<TensorSpec>& Model::outputs() const { return compiled_->signature.outputs; }
+int Model::threads() const { return compiled_->plan.threads; }
+std::string_view Model::instruction_set() const { return compiled_->instruction_set; }
+
+std::vector<Tensor> Model::run(const NamedTensors& feeds) const { return compiled_->run(feeds, nullptr); }
+
+std::vector<StepProfile> Model::profile(const NamedTensors& feeds) const {
+  std::vector<StepProfile> steps;
+  compiled_->run(feeds, &steps);
+  return steps;
+}
+
+void Model::shrink_memory() const {
+  std::vector<std::unique_ptr<Execution>> executions;
+  while (std::unique_ptr<Execution> execution = compiled_->idle.take())
+    executions.push_back(std::move(execution));
+  for (std::unique_ptr<Execution>& execution : executions) {
+    execution->shrink();
+    compiled_->idle.put(std::move(execution));
+  }
+}
+
+}  // namespace sampan

@@ -1,0 +1,62 @@
+// Runs a plan. An execution has the state of one run at a time, and keeps its memory for the next.
+#pragma once
+
+#include <array>
+
+#include "sampan/base/memory.h"
+#include "sampan/runtime/memory_plan.h"
+#include "sampan/runtime/profile.h"
+#include "sampan/runtime/schedule.h"
+
+namespace sampan {
+
+class Execution {
+ public:
+  // `plan` must outlive this.
+  explicit Execution(const Plan& plan);
+
+  // Prepares for the input sizes `symbols`, and is free when they are the last ones. Throws, naming the
+  // operator, if the graph cannot take them.
+  void bind(std::span<const int64_t> symbols);
+  std::span<const int64_t> input_shape(int index) const { return shapes_.view(plan_.inputs[index]).shape; }
+
+  // `inputs` have the plan's dtypes and the bound shapes. Appends to `profile`, if there is one.
+  std::vector<Tensor> run(std::span<const Tensor> inputs, std::vector<StepProfile>* profile = nullptr);
+
+  // Frees the arena if its size is owed to one run alone among the recent ones.
+  void shrink();
+
+ private:
+  struct alignas(kAlignment) Worker {
+    std::vector<View> operands;
+    std::vector<double> seconds;  // For each step, while profiling.
+  };
+
+  void place_temporaries();
+  std::vector<Tensor> locate_storages(std::span<const Tensor> inputs);
+  void run_task(int64_t task, int worker, bool timed);
+  void run_stage(const Schedule::Stage& stage, bool timed);
+  void report(const Schedule::Stage& stage, double start, double end,
+              std::vector<StepProfile>& profile) const;
+
+  const Plan& plan_;
+  BoundShapes shapes_;
+  Schedule schedule_;
+  bool bound_ = false;
+
+  MemoryPlanner memory_planner_;
+  std::vector<MemoryPlanner::Block> blocks_;  // One for each storage, and empty if that is not in the arena.
+  int64_t temporary_bytes_ = 0;
+  Buffer arena_;  // The temporaries, and then each worker's memory.
+  std::array<int64_t, 16> recent_needs_{};
+  uint64_t runs_ = 0;
+  Recycler results_;
+
+  std::vector<std::byte*> addresses_;  // Of each storage.
+  std::vector<Worker> workers_;
+};
+
+// The outputs of a graph without inputs or symbols.
+std::vector<Tensor> evaluate(const Graph& graph, const KernelRegistry& kernels);
+
+}  // namespace sampan

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "sampan/runtime/plan.h"
+
+namespace sampan {
+
+// The sizes of everything in a plan, for one set of input sizes.
+class BoundShapes {
+ public:
+  explicit BoundShapes(const Plan& plan);
+
+  // Throws, naming the operator, if a guard fails.
+  void bind(std::span<const int64_t> symbols);
+
+  std::span<const int64_t> symbols() const { return symbols_; }
+  // Views have no data.
+  const View& view(int slot) const { return views_[slot]; }
+  int64_t bytes(int slot) const { return views_[slot].count() * size_of(views_[slot].dtype); }
+  const Args& args(int step) const { return args_[step]; }
+  // No rows where the step has nothing to compute.
+  const Work& work(int step) const { return works_[step]; }
+
+  // The step's operator and its inputs' shapes, for an error.
+  std::string describe(const Origin& origin) const;
+
+ private:
+  void check_guards() const;
+
+  const Plan& plan_;
+  Ints symbols_;
+  Ints tape_values_;
+  Ints sizes_;  // What the spans in the views and arguments point into.
+  std::vector<View> views_;
+  std::vector<View> operands_;
+  std::vector<Args> args_;
+  std::vector<Work> works_;
+};
+
+}  // namespace sampan
