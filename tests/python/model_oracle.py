@@ -38,9 +38,13 @@ def read_label(*python):
     return json.loads(subprocess.check_output([*python, HERE / "read_with_rapidocr.py", IMAGES / "11.jpg"]))
 
 
+def record_of(output):
+    return np.array((_type(output), _norm(output), _sketch(output)), RECORD)[()]
+
+
 def save_recording(name, inputs, results):
     records = {
-        str(source): np.array([(_type(output), _norm(output), _sketch(output)) for output in outputs], RECORD)
+        str(source): np.array([record_of(output) for output in outputs])
         for source, outputs in zip(inputs, results, strict=True)
     }
     RECORDINGS.mkdir(parents=True, exist_ok=True)
