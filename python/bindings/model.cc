@@ -57,7 +57,9 @@ void bind_records(nb::module_& module) {
       .def_ro("flops", &StepProfile::flops)
       .def_ro("bytes", &StepProfile::bytes, "Of the operands and the result.")
       .def_ro("start", &StepProfile::start, "Seconds from the start of the run.")
-      .def_ro("duration", &StepProfile::duration, "Seconds.");
+      .def_ro("duration", &StepProfile::duration, "Seconds.")
+      .def_ro("streamed", &StepProfile::streamed,
+              "Whether its result went straight to the next steps, band by band.");
 
   nb::class_<Summary>(module, "Summary", "What a program file holds.")
       .def_ro("file", &Summary::file)

@@ -44,8 +44,13 @@ struct Args {
   std::span<const int64_t> sizes;    // The values of Kernel::sizes().
   std::span<const int64_t> symbols;  // For running a body.
   std::byte* scratch = nullptr;      // Work::scratch bytes, aligned, for this call alone.
+  const void* setup = nullptr;       // Work::setup
 
   const View& output() const { return outputs[0]; }
+  template <class Setup>
+  const Setup& setup_as() const {
+    return *static_cast<const Setup*>(setup);
+  }
 };
 
 // A grid of rows by columns, any tile of which can be computed by itself. The kernel chooses what they
@@ -57,7 +62,8 @@ struct Work {
   int64_t row_grain = 1;     // Tiles run best on multiples of this,
   int64_t column_grain = 1;  // and begin only on multiples of this.
   int64_t scratch = 0;
-  int64_t weight_bytes = 0;  // What a tile of all the columns reads, however few its rows.
+  int64_t weight_bytes = 0;           // What a tile of all the columns reads, however few its rows.
+  std::shared_ptr<const void> setup;  // Whatever the kernel derives from the shapes, for its tiles.
 };
 
 struct Tile {

@@ -55,11 +55,12 @@ void BoundShapes::bind(std::span<const int64_t> symbols) {
   for (const Plan::Slot& slot : plan_.slots)
     views_.push_back(view_of(slot.dtype, gather(sizes_, tape_values_, slot.shape)));
   for (const Plan::Step& step : plan_.steps) {
-    const Args& args = args_.emplace_back(Args{gather(operands_, views_, step.inputs),
-                                               gather(operands_, views_, step.outputs),
-                                               gather(sizes_, tape_values_, step.sizes), symbols_});
+    Args& args = args_.emplace_back(Args{gather(operands_, views_, step.inputs),
+                                         gather(operands_, views_, step.outputs),
+                                         gather(sizes_, tape_values_, step.sizes), symbols_});
     const bool idle = std::ranges::none_of(args.outputs, &View::count);
     works_.push_back(idle ? Work{.rows = 0} : step.kernel->work(args));
+    args.setup = works_.back().setup.get();
   }
 }
 

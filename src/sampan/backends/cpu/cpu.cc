@@ -1,7 +1,44 @@
 #include "sampan/backends/cpu/cpu.h"
 
-namespace sampan {
+#include <algorithm>
+#include <cstdlib>
 
-std::string_view add_cpu_kernels(KernelRegistry& /*registry*/) { return "reference"; }
+#include "sampan/backends/cpu/layer_kernel.h"
+#include "sampan/base/error.h"
+
+namespace sampan {
+namespace {
+
+const cpu::Loops& best_loops() {
+  constexpr std::array<std::string_view, 4> kBestFirst{"avx512", "avx2", "sse4", "baseline"};
+  const char* const cap = std::getenv("SAMPAN_MAX_ISA");  // NOLINT(concurrency-mt-unsafe): we never set any.
+  const auto* const allowed =
+      cap == nullptr || *cap == 0 ? kBestFirst.begin() : std::ranges::find(kBestFirst, cap);
+  if (allowed == kBestFirst.end())
+    invalid("SAMPAN_MAX_ISA must be one of {}, but it is '{}'", join(kBestFirst), cap);
+  const std::vector<const cpu::Loops*> supported = cpu::supported_loops();
+  return **std::ranges::find_if(supported, [&](const cpu::Loops* loops) {
+    return std::ranges::find(kBestFirst, loops->name) >= allowed;
+  });
+}
+
+std::unique_ptr<Kernel> make_layer(const cpu::Loops& loops, const Layer& layer) {
+  if (!layer.window) return cpu::make_pointwise(loops, layer);
+  if (layer.groups > 1 && layer.filter.inputs == 1 && layer.filter.outputs == layer.groups)
+    return cpu::make_depthwise(loops, layer);
+  std::unique_ptr<Kernel> winograd = cpu::make_winograd(loops, layer);
+  return winograd ? std::move(winograd) : cpu::make_convolution(loops, layer);
+}
+
+}  // namespace
+
+std::string_view add_cpu_kernels(KernelRegistry& registry) {
+  using namespace cpu;
+  const Loops& loops = best_loops();
+  registry.add<Layer>(kLibrary, [&loops](const Layer& layer, Value) { return make_layer(loops, layer); });
+  for (const auto add : {add_formulas, add_images, add_matmul, add_movement, add_reductions})
+    add(registry, loops);
+  return loops.name;
+}
 
 }  // namespace sampan

@@ -1,0 +1,107 @@
+// What all the loops share. Like the other -inl.h files, this is included by loops.cc once for each
+// instruction set, inside that set's namespace, and so has no guard and no includes.
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+constexpr hn::ScalableTag<float> kTag;
+using Vector = hn::Vec<decltype(kTag)>;
+constexpr int64_t kLanes = hn::MaxLanes(kTag);
+constexpr int kRegisters = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 32 : 16;
+
+// Arrays of vectors stay in registers only if every loop over them is unrolled.
+#undef SAMPAN_UNROLL
+#define SAMPAN_UNROLL _Pragma("GCC unroll 32")
+
+HWY_INLINE Vector splat(float value) { return hn::Set(kTag, value); }
+HWY_INLINE Vector load(const float* source) { return hn::LoadU(kTag, source); }
+HWY_INLINE void store(Vector value, float* target) { hn::StoreU(value, kTag, target); }
+
+// The first `count` lanes, at most; the others load as zero.
+HWY_INLINE Vector load(const float* source, int64_t count) {
+  if (HWY_LIKELY(count >= kLanes)) return load(source);
+#if HWY_TARGET == HWY_AVX3
+  return hn::MaskedLoad(hn::FirstN(kTag, count), kTag, source);
+#else
+  std::array<float, kLanes> lanes{};
+  std::copy_n(source, count, lanes.data());
+  return load(lanes.data());
+#endif
+}
+
+HWY_INLINE void store(Vector value, float* target, int64_t count) {
+  if (HWY_LIKELY(count >= kLanes)) return store(value, target);
+#if HWY_TARGET == HWY_AVX3
+  hn::BlendedStore(value, hn::FirstN(kTag, count), kTag, target);
+#else
+  std::array<float, kLanes> lanes;
+  store(value, lanes.data());
+  std::copy_n(lanes.data(), count, target);
+#endif
+}
+
+// Stops the compiler from loading `x` again for each instruction that uses it.
+HWY_INLINE void keep_in_register([[maybe_unused]] Vector& x) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4
+  asm("" : "+v"(x.raw));
+#endif
+}
+
+// Each keeps a NaN in `x`. On x86 that takes only this order of operands.
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4
+HWY_INLINE Vector at_least(Vector x, Vector low) { return hn::Max(low, x); }
+HWY_INLINE Vector at_most(Vector x, Vector high) { return hn::Min(high, x); }
+#else
+HWY_INLINE Vector at_least(Vector x, Vector low) { return hn::IfThenElse(x < low, low, x); }
+HWY_INLINE Vector at_most(Vector x, Vector high) { return hn::IfThenElse(high < x, high, x); }
+#endif
+HWY_INLINE Vector clamped(Vector x, Vector low, Vector high) { return at_most(at_least(x, low), high); }
+
+// Highway's is defined up to 104, by when the result is infinite, and not for NaN.
+HWY_INLINE Vector exponential(Vector x) {
+  return hn::IfThenElse(hn::IsNaN(x), x, hn::Exp(kTag, clamped(x, splat(-104), splat(104))));
+}
+
+// Applies the epilogue to `sums` and stores them. Vector i goes `place(i).offset` floats past the
+// destination, in `place(i).lanes` lanes; one with no lanes is dropped.
+struct Place {
+  int64_t offset;
+  int64_t lanes;
+};
+
+template <size_t kCount, class PlaceOf>
+HWY_INLINE void finish(std::array<Vector, kCount>& sums, const Destination& destination, PlaceOf place) {
+  const Epilogue& epilogue = *destination.epilogue;
+  const Activation& activation = epilogue.activation;
+  const auto add_residual = [&]() HWY_ATTR __attribute__((always_inline)) {
+    SAMPAN_UNROLL for (size_t i = 0; i < kCount; ++i) {
+      if (place(i).lanes > 0)
+        sums[i] = sums[i] + load(destination.residual + place(i).offset, place(i).lanes);
+    }
+  };
+
+  if (epilogue.residual == Epilogue::Residual::kBeforeActivation) add_residual();
+  if (activation.kind != Activation::Kind::kNone) {
+    const Vector slope = splat(activation.slope);
+    const Vector offset = splat(activation.offset);
+    const Vector low = splat(activation.low);
+    const Vector high = splat(activation.high);
+    if (activation.kind == Activation::Kind::kClamp) {
+      SAMPAN_UNROLL for (Vector& x : sums)
+        x = clamped(hn::MulAdd(x, slope, offset), low, high);
+    } else {
+      const Vector shift = splat(activation.shift);
+      SAMPAN_UNROLL for (Vector& x : sums)
+        x = hn::MulAdd(x, clamped(hn::MulAdd(x, slope, offset), low, high), shift);
+    }
+  }
+  if (epilogue.residual == Epilogue::Residual::kAfterActivation) add_residual();
+
+  float* const output = destination.output;
+  SAMPAN_UNROLL for (size_t i = 0; i < kCount; ++i) {
+    if (place(i).lanes > 0) store(sums[i], output + place(i).offset, place(i).lanes);
+  }
+}
+
+HWY_INLINE Vector bias_at(const Destination& destination, int64_t channel) {
+  return destination.bias != nullptr ? load(destination.bias + channel) : hn::Zero(kTag);
+}

@@ -1,0 +1,95 @@
+#include <algorithm>
+#include <cmath>
+
+#include "sampan/passes/rules.h"
+#include "sampan/primitives/reduction.h"
+
+namespace sampan::rules {
+namespace {
+
+using enum Function;
+
+// x·1 = x + 0 = x
+Rule drop_neutral(std::string_view name, Pattern pattern, double neutral) {
+  return {name, std::move(pattern), [neutral](const Match& m) -> Outcome {
+            if (number(m, kA) != neutral) return Declined{"the constant is not neutral"};
+            return m[kX];
+          }};
+}
+
+// x / c = x · (1 / c). Changes rounding.
+Outcome divide_by_constant(const Match& m) {
+  if (m.root.dtype() != DType::kFloat32) return Declined{"only float32 gains"};
+  if (m[kX].as<Constant>() != nullptr) return Declined{"the quotient will be folded"};
+  const Tensor& divisors = m[kA].as<Constant>()->tensor;
+  for (const float divisor : std::span(divisors.as<float>(), divisors.count())) {
+    if (!std::isnormal(divisor) || !std::isnormal(1 / divisor))
+      return Declined{"the reciprocal is out of range"};
+  }
+  return m[kX] * (1 / m[kA]);
+}
+
+Outcome small_power(const Match& m) {
+  const Value x = m[kX];
+  const double exponent = number(m, kA);
+  if (exponent == 1) return x;
+  if (exponent == 2) return x * x;
+  if (exponent == 3) return x * x * x;
+  return Declined{"the exponent is not 1, 2 or 3"};
+}
+
+// A map broadcasts by itself, where another operand has the whole shape.
+Outcome drop_broadcast(const Match& m) {
+  std::vector<Value> operands = m.root.operands();
+  const auto is_broadcast = [](Value operand) { return operand.as<Broadcast>() != nullptr; };
+  if (std::ranges::none_of(operands, is_broadcast) || std::ranges::none_of(operands, [&](Value x) {
+        return !is_broadcast(x) && x.shape() == m.root.shape();
+      })) {
+    return Declined{"no broadcast is implied by another operand"};
+  }
+  for (Value& operand : operands) {
+    if (is_broadcast(operand)) operand = operand.operand(0);
+  }
+  return m.root.graph().add_primitive(m.root.primitive(), std::move(operands));
+}
+
+// Summing in stages also keeps the rounding error of a long sum down.
+Outcome reduce_last_axis_first(const Match& m) {
+  const Value x = m[kX];
+  Axes axes;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (m.root.size(axis) == 1 && x.size(axis) != 1) axes.push_back(axis);
+  }
+  if (axes.size() < 2 || x.dtype() != DType::kFloat32) return Declined{"not several axes of float32"};
+  const Reduce& whole = *m.root.as<Reduce>();
+  return emit(whole, {reduce(whole.reduction, x, {axes.back()})});
+}
+
+}  // namespace
+
+Rules algebra() {
+  const Pattern constant = is<Constant>().as(kA);
+  return {
+      drop_neutral("times_one", kX * scalar(kA), 1),
+      drop_neutral("plus_zero", kX + scalar(kA), 0),
+      {"divide_by_constant", call(kDivide, {kX, constant}), divide_by_constant},
+      {"subtract_constant", call(kSubtract, {kX, constant}),
+       [](const Match& m) -> Outcome {
+         if (!is_floating(m.root.dtype())) return Declined{"an integer may have no negative"};
+         return m[kX] + -m[kA];
+       }},
+      {"small_power", call(kPower, {kX, scalar(kA)}), small_power},
+      {"drop_broadcast", is<Map>(), drop_broadcast},
+      {"merge_reshapes", is<Reshape>({is<Reshape>({kX})}),
+       [](const Match& m) { return reshape(m[kX], m.root.shape()); }},
+      {"drop_reshape", is<Reshape>({kX}),
+       [](const Match& m) -> Outcome {
+         if (m[kX].shape() != m.root.shape()) return Declined{"the shape changes"};
+         return m[kX];
+       }},
+  };
+}
+
+Rules reductions() { return {{"reduce_last_axis_first", is<Reduce>({kX}), reduce_last_axis_first}}; }
+
+}  // namespace sampan::rules
