@@ -1,0 +1,54 @@
+"""Every row of the tables in operators/ against Paddle's results, recorded or live."""
+
+import pytest
+
+import sampan
+from operators import FAMILIES, FORWARD_FAMILIES, table
+from operators.checks import assert_same_results, both_engines, refusals_of, refused_as, rows_of
+from operators.recordings import table_digest, unpacked
+from record_operators import record
+
+
+def check_row(recording, row, file_format, optimize):
+    for variant in row.variants():
+        model = sampan.load(recording.program(row, file_format, variant), optimize=optimize)
+        for run, expected in zip(variant.runs, recording.results(row, file_format, variant), strict=True):
+            context = f"{row.name} as {file_format}, {variant.name}, run {run}"
+            assert_same_results(model.run(row.feeds(variant, run)), expected, context)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_recording_is_of_the_present_table(family):
+    recorded = unpacked(family).digest.read_text()
+    assert recorded == table_digest(family), f"run tests/python/record_operators.py {family}"
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_rows_have_distinct_names(family):
+    names = [row.name for row in table(family).ROWS]
+    assert not {name for name in names if names.count(name) > 1}
+
+
+@both_engines
+@pytest.mark.parametrize(("family", "row", "file_format"), rows_of(FORWARD_FAMILIES))
+def test_row(family, row, file_format, optimize):
+    check_row(unpacked(family), row, file_format, optimize)
+
+
+@both_engines
+@pytest.mark.parametrize(("refusal", "variant"), refusals_of(FORWARD_FAMILIES))
+def test_refusal(refusal, variant, optimize):
+    program = refusal.row.program(variant)
+    with refused_as(refusal):
+        model = sampan.load_bytes(program.program_bytes(), program.weight_bytes(), optimize=optimize)
+        model.run(refusal.row.feeds(variant, 0))
+
+
+@pytest.mark.paddle
+@pytest.mark.parametrize("family", FORWARD_FAMILIES)
+def test_family_live(family, paddle_python, tmp_path):
+    recording = record(family, tmp_path, paddle_python.values())
+    for row in table(family).ROWS:
+        for file_format in row.formats:
+            for optimize in (False, True):
+                check_row(recording, row, file_format, optimize)
