@@ -48,7 +48,11 @@ void lower_clip(Lowering& op) {
     const double limit = x.dtype() == DType::kInt64 ? 0x1p63 - 1024 : 0x1p31 - 1;
     return scalar_like(x, std::clamp(op.real(name), -limit, limit));
   };
-  op.out("Out", clamp(x, bound("min", "Min"), bound("max", "Max")));
+  const Value low = bound("min", "Min");
+  const Value high = bound("max", "Max");
+  if (const auto min = scalar_value(low), max = scalar_value(high); min && max && *min > *max)
+    invalid("'min' is {}, which is more than 'max', {}", *min, *max);
+  op.out("Out", clamp(x, low, high));
 }
 
 }  // namespace

@@ -47,11 +47,11 @@ struct PaddedWindow {
     for (size_t i = 0; i < 2; ++i) {
       WindowAxis& axis = window[i];
       axis.size = checked_setting("a side of the window", sizes[i], 1);
-      axis.stride = checked_setting("a stride", strides[i], 1);
-      axis.dilation = algorithm == kSame ? 1 : checked_setting("a dilation", dilations[i], 1);
+      axis.stride = checked_setting("'strides'", strides[i], 1);
+      axis.dilation = algorithm == kSame ? 1 : checked_setting("'dilations'", dilations[i], 1);
       if (algorithm == kExplicit) {
-        axis.before = checked_setting("a padding", paddings[paddings.size() == 2 ? i : 2 * i], 0);
-        after[i] = checked_setting("a padding", paddings[paddings.size() == 2 ? i : 2 * i + 1], 0);
+        axis.before = checked_setting("'paddings'", paddings[paddings.size() == 2 ? i : 2 * i], 0);
+        after[i] = checked_setting("'paddings'", paddings[paddings.size() == 2 ? i : 2 * i + 1], 0);
       } else if (algorithm == kSame) {
         const Dim& input = image.shape()[1 + i];
         const Dim total = max((ceil_div(input, axis.stride) - 1) * axis.stride + axis.size - input, 0);
@@ -134,7 +134,8 @@ Value pooled(const Lowering& op, Value image) {
   } else {
     const PaddedWindow padded(op, image, pair_of(op.integers("ksize"), "ksize"), {1, 1});
     pool.window = padded.sliding_over(image, op.flag("ceil_mode"));
-    pool.after = padded.after;
+    // Paddle's kernel sees only the leading paddings, and takes the trailing ones to be the same.
+    pool.after = {pool.window[0].before, pool.window[1].before};
     pool.counts_padding = !op.flag("exclusive");
   }
   return emit(pool, {image});

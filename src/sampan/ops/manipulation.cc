@@ -151,15 +151,20 @@ void lower_split(Lowering& op) {
   op.outs("Out", parts);
 }
 
-// Python's rule: a negative bound counts from the end, and any bound is clipped to the axis.
+// A negative index counts from the end.
+Dim from_start(const Dim& index, const Dim& size) {
+  const Dim is_negative = min(max(0 - index, 0), 1);
+  return index + is_negative * size;
+}
+
+// Python's rule: a bound is an index, clipped to the axis.
 Dim slice_bound(const Dim& bound, const Dim& size) {
   constexpr int64_t kEnd = std::numeric_limits<int32_t>::max();  // How exporters write "no bound".
   if (const std::optional<int64_t> number = bound.constant()) {
     if (*number >= kEnd || *number <= -kEnd) return *number > 0 ? size : 0;
     return *number < 0 ? max(size + bound, 0) : min(bound, size);
   }
-  const Dim is_negative = min(max(0 - bound, 0), 1);
-  return min(max(bound + is_negative * size, 0), size);
+  return min(max(from_start(bound, size), 0), size);
 }
 
 void lower_slice(Lowering& op) {
@@ -177,10 +182,14 @@ void lower_slice(Lowering& op) {
   Shape shape = x.shape();
   for (size_t i = 0; i < axes.size(); ++i) {
     const int axis = checked_axis(axes[i], x.rank());
-    starts[axis] = slice_bound(begins[i], x.size(axis));
-    // x[-1] is exported as the range from -1 to 0.
-    const bool last = dropped[axis] && begins[i] == -1 && ends[i] == 0;
-    shape[axis] = last ? 1 : max(slice_bound(ends[i], x.size(axis)) - starts[axis], 0);
+    // x[i] is exported as the range from i to i + 1, even when that is from -1 to 0.
+    if (dropped[axis] && ends[i] - begins[i] == 1) {
+      starts[axis] = from_start(begins[i], x.size(axis));
+      shape[axis] = 1;
+    } else {
+      starts[axis] = slice_bound(begins[i], x.size(axis));
+      shape[axis] = max(slice_bound(ends[i], x.size(axis)) - starts[axis], 0);
+    }
   }
   op.out_scalar_as_declared("Out", without_axes(slice(x, std::move(starts), std::move(shape)), dropped));
 }
