@@ -307,9 +307,7 @@ def test_the_memory_of_one_huge_input_goes_back():
     def resident():
         return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize()
 
-    program = Program()
-    program.fetch(program.op("shape", Input=program.feed("x", [-1, -1])))
-    predictor = predictor_of(program)
+    predictor = predictor_of(doubler())
     huge = np.ones((3000, 4000), "float32")
     before = resident()
     for data in [huge, *[huge[:300, :300]] * 20]:

@@ -36,13 +36,11 @@ std::string describe(const std::vector<TensorSpec>& inputs, std::span<const Tens
 
 // The feeds in the order of `inputs`, each of the right dtype and rank.
 std::vector<Tensor> in_order(const std::vector<TensorSpec>& inputs, const NamedTensors& feeds) {
-  const auto all_names = [&] {
-    return join(inputs, ", ", [](const TensorSpec& input) { return "'" + input.name + "'"; });
-  };
   std::vector<std::optional<Tensor>> found(inputs.size());
   for (const auto& [name, tensor] : feeds) {
     const auto input = std::ranges::find(inputs, name, &TensorSpec::name);
-    if (input == inputs.end()) invalid("the model has no input '{}'; its inputs are {}", name, all_names());
+    if (input == inputs.end())
+      invalid("the model has no input '{}'; its inputs are {}", name, quoted_names(inputs));
     if (tensor.dtype() != input->dtype || tensor.shape().size() != input->shape.size()) {
       invalid("the input '{}' must be {} {}, but it is {} {}", name, name_of(input->dtype),
               to_string(input->shape), name_of(tensor.dtype()), to_string(tensor.shape()));
@@ -52,7 +50,7 @@ std::vector<Tensor> in_order(const std::vector<TensorSpec>& inputs, const NamedT
   std::vector<Tensor> ordered;
   for (size_t i = 0; const std::optional<Tensor>& tensor : found) {
     if (!tensor)
-      invalid("the input '{}' was not fed; the model's inputs are {}", inputs[i].name, all_names());
+      invalid("the input '{}' was not fed; the model's inputs are {}", inputs[i].name, quoted_names(inputs));
     ordered.push_back(*tensor);
     ++i;
   }
@@ -60,6 +58,10 @@ std::vector<Tensor> in_order(const std::vector<TensorSpec>& inputs, const NamedT
 }
 
 }  // namespace
+
+std::string quoted_names(const std::vector<TensorSpec>& specs) {
+  return join(specs, ", ", [](const TensorSpec& spec) { return text("'{}'", spec.name); });
+}
 
 struct Model::Compiled {
   Signature signature;
@@ -150,13 +152,10 @@ std::vector<StepProfile> Model::profile(const NamedTensors& feeds) const {
 }
 
 void Model::shrink_memory() const {
-  std::vector<std::unique_ptr<Execution>> executions;
-  while (std::unique_ptr<Execution> execution = compiled_->idle.take())
-    executions.push_back(std::move(execution));
-  for (std::unique_ptr<Execution>& execution : executions) {
-    execution->shrink();
-    compiled_->idle.put(std::move(execution));
-  }
+  compiled_->idle.sift([](Execution& execution) {
+    execution.shrink();
+    return true;
+  });
 }
 
 }  // namespace sampan

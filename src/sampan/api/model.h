@@ -22,6 +22,9 @@ struct TensorSpec {
   Ints shape;  // -1 is unknown. For an input, as declared: any sizes that the graph can compute are taken.
 };
 
+// For errors: "'image', 'scale'".
+std::string quoted_names(const std::vector<TensorSpec>& specs);
+
 struct LoadOptions {
   std::string device = "cpu";
   // 0 means the CPUs that affinity and cgroup quota allow, which is also the most that are used.

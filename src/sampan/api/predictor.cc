@@ -1,7 +1,6 @@
 #include "sampan/api/predictor.h"
 
-#include <atomic>
-#include <cstring>
+#include <algorithm>
 #include <deque>
 
 #include "sampan/api/exchange.h"
@@ -9,41 +8,6 @@
 #include "sampan/base/memory.h"
 
 namespace sampan {
-namespace {
-
-// Makes copies in memory that earlier copies have finished with, so a steady loop takes no page faults.
-class Copier {
- public:
-  Tensor copy(const Tensor& tensor) {
-    latest_ = tensor.bytes();
-    if (tensor.bytes() > largest_) largest_ = tensor.bytes();
-    Tensor result(tensor.dtype(), tensor.shape(), recycler_.allocate(tensor.bytes()));
-    std::memcpy(result.data(), tensor.data(), tensor.bytes());
-    return result;
-  }
-
-  // Clients call this after every run, so it acts only when an outsized tensor has come and gone.
-  void shrink() {
-    if (largest_ < kWorthReleasing || largest_ < 4 * latest_) return;
-    recycler_.release();
-    largest_ = latest_.load();
-  }
-
- private:
-  // More than an ordinary image takes: 960 x 960 x 3 floats are 11 MB.
-  static constexpr int64_t kWorthReleasing = int64_t{16} << 20;
-
-  Recycler recycler_;
-  // In bytes. They only steer `shrink`, so a lost update does no harm.
-  std::atomic<int64_t> latest_ = 0;
-  std::atomic<int64_t> largest_ = 0;
-};
-
-std::string quoted_names(const std::vector<TensorSpec>& specs) {
-  return join(specs, ", ", [](const TensorSpec& spec) { return text("'{}'", spec.name); });
-}
-
-}  // namespace
 
 std::string version_text() { return text("version: {}\ncommit: sampan\nbranch: sampan\n", kPaddleVersion); }
 
@@ -52,8 +16,14 @@ struct Predictor::Port {
 
   TensorSpec spec;
   bool is_input;
-  size_t index;  // Among the inputs, or among the outputs.
-  Copier copier;
+  size_t index;       // Among the inputs, or among the outputs.
+  Recycler recycler;  // So that a steady loop takes no page faults.
+
+  Tensor copy(const Tensor& tensor) const {
+    Tensor result(tensor.dtype(), tensor.shape(), recycler.allocate(tensor.bytes()));
+    std::copy_n(tensor.data(), tensor.bytes(), result.data());
+    return result;
+  }
 };
 
 struct Predictor::State {
@@ -95,7 +65,7 @@ std::vector<Tensor> Predictor::run(const std::vector<Tensor>& inputs) const {
 
 void Predictor::shrink_memory() const {
   model().shrink_memory();
-  for (Port& port : state_->ports) port.copier.shrink();
+  for (const Port& port : state_->ports) port.recycler.shrink();
 }
 
 const std::string& Predictor::Handle::name() const { return port_->spec.name; }
@@ -117,7 +87,7 @@ void Predictor::Handle::reshape(const Ints& shape) const {
   share(fits ? value->reshaped(shape) : Tensor(port_->spec.dtype, shape, nullptr));
 }
 
-void Predictor::Handle::copy_from(const Tensor& tensor) const { share(port_->copier.copy(tensor)); }
+void Predictor::Handle::copy_from(const Tensor& tensor) const { share(port_->copy(tensor)); }
 
 void Predictor::Handle::share(Tensor tensor) const {
   require_input("write to");
@@ -131,7 +101,7 @@ Tensor Predictor::Handle::copy_out() const {
         ErrorKind::kPreconditionNotMet, "'{}' has no data: {}", name(),
         port_->is_input ? "nothing has been copied in" : "the predictor has not run, or its last run failed");
   }
-  return port_->copier.copy(*value);
+  return port_->copy(*value);
 }
 
 std::optional<Tensor> Predictor::Handle::peek() const {

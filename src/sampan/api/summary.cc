@@ -53,7 +53,7 @@ Summary summarize(const std::filesystem::path& path, const std::map<std::string,
   summary.outputs = std::move(signature.outputs);
   for (const auto& [name, shape] : shapes) {
     if (std::ranges::count(summary.inputs, name, &TensorSpec::name) > 0) continue;
-    invalid("the model has no input '{}'; its inputs are {}", name, join(feed_names(program)));
+    invalid("the model has no input '{}'; its inputs are {}", name, quoted_names(summary.inputs));
   }
 
   for (const BlockDesc& block : program.blocks) {

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <utility>
 
@@ -76,11 +77,21 @@ std::shared_ptr<std::byte> allocate_shared_bytes(int64_t size) {
   return {buffer, buffer->data()};
 }
 
-struct Recycler::Spares : Shelf<Buffer, 4> {};
+bool RecentNeeds::is_excessive(const Buffer& buffer) const {
+  // Faulting this much back in costs about a millisecond, and holding it troubles nobody.
+  constexpr int64_t kNegligible = int64_t{16} << 20;
+  const auto comparable = [&](int64_t need) { return 2 * need >= buffer.size(); };
+  return buffer.size() > kNegligible && std::ranges::count_if(needs_, comparable) < 2;
+}
+
+struct Recycler::Spares : Shelf<Buffer, 4> {
+  RecentNeeds needs;
+};
 
 Recycler::Recycler() : spares_(std::make_shared<Spares>()) {}
 
 std::shared_ptr<std::byte> Recycler::allocate(int64_t size) const {
+  spares_->needs.record(size);
   if (size < kSmallestMapped || size > kLargestRecycled) return allocate_shared_bytes(size);
   std::unique_ptr<Buffer> buffer = spares_->take();
   if (!buffer) buffer = std::make_unique<Buffer>();
@@ -92,6 +103,8 @@ std::shared_ptr<std::byte> Recycler::allocate(int64_t size) const {
   return {owner, owner->data()};
 }
 
-void Recycler::release() const { spares_->clear(); }
+void Recycler::shrink() const {
+  spares_->sift([&](const Buffer& spare) { return !spares_->needs.is_excessive(spare); });
+}
 
 }  // namespace sampan

@@ -1,6 +1,8 @@
 // The one allocator of tensors, packed weights and arenas.
 #pragma once
 
+#include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -33,6 +35,18 @@ class Buffer {
   int64_t size_ = 0;
 };
 
+// Decides what a request to shrink gives back. Clients ask after every run, so memory that recurring sizes
+// need must stay; what one outsized run alone needed goes at once. Safe across threads.
+class RecentNeeds {
+ public:
+  void record(int64_t size) { needs_[count_++ % needs_.size()] = size; }
+  bool is_excessive(const Buffer& buffer) const;
+
+ private:
+  std::array<std::atomic<int64_t>, 16> needs_{};
+  std::atomic<size_t> count_ = 0;
+};
+
 // Hands out memory that comes back to it when its last owner lets go. Results are allocated on every
 // run, and fresh pages for them can cost a tenth of the run. The memory may outlive the recycler.
 class Recycler {
@@ -40,8 +54,8 @@ class Recycler {
   Recycler();
 
   std::shared_ptr<std::byte> allocate(int64_t size) const;
-  // Frees what has come back.
-  void release() const;
+  // Frees what has come back and is excessive.
+  void shrink() const;
 
  private:
   struct Spares;

@@ -13,7 +13,10 @@ class Shelf {
   Shelf() = default;
   Shelf(const Shelf&) = delete;
   Shelf& operator=(const Shelf&) = delete;
-  ~Shelf() { clear(); }
+  ~Shelf() {
+    while (take()) {
+    }
+  }
 
   // Null when the shelf is empty.
   std::unique_ptr<T> take() {
@@ -34,8 +37,13 @@ class Shelf {
     delete released;
   }
 
-  void clear() {
-    while (take()) {
+  // Calls `keep` on each idle object, and destroys it if that is false. The others can be taken meanwhile.
+  template <class Keep>
+  void sift(Keep keep) {
+    for (std::atomic<T*>& slot : slots_) {
+      if (slot.load(std::memory_order_relaxed) == nullptr) continue;
+      std::unique_ptr<T> item(slot.exchange(nullptr));
+      if (item && keep(*item)) put(std::move(item));
     }
   }
 

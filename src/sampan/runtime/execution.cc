@@ -23,6 +23,7 @@ Execution::Execution(const Plan& plan)
     : plan_(plan),
       shapes_(plan),
       schedule_(plan, shapes_),
+      recyclers_(plan.outputs.size()),
       addresses_(plan.storages.size()),
       workers_(plan.threads) {}
 
@@ -52,14 +53,14 @@ void Execution::place_temporaries() {
 std::vector<Tensor> Execution::locate_storages(std::span<const Tensor> inputs) {
   const int64_t need = temporary_bytes_ + schedule_.worker_bytes() * plan_.threads;
   arena_.reserve(need);
-  recent_needs_[runs_++ % recent_needs_.size()] = need;
+  arena_needs_.record(need);
 
   std::vector<Tensor> results;
   results.reserve(plan_.outputs.size());
   for (const int slot : plan_.outputs) {
     const View& view = shapes_.view(slot);
     results.emplace_back(view.dtype, Ints(view.shape.begin(), view.shape.end()),
-                         results_.allocate(shapes_.bytes(slot)));
+                         recyclers_[results.size()].allocate(shapes_.bytes(slot)));
   }
   for (size_t i = 0; i < plan_.storages.size(); ++i) {
     const Plan::Storage& storage = plan_.storages[i];
@@ -160,13 +161,8 @@ void Execution::report(const Schedule::Stage& stage, double start, double end,
 }
 
 void Execution::shrink() {
-  // Faulting this much back in costs about a millisecond, and holding it troubles nobody.
-  constexpr int64_t kNegligible = int64_t{16} << 20;
-  auto needs = recent_needs_;
-  std::ranges::nth_element(needs, needs.begin() + 1, std::greater());
-  if (arena_.size() <= std::max(2 * needs[1], kNegligible)) return;
-  arena_ = Buffer();
-  results_.release();
+  if (arena_needs_.is_excessive(arena_)) arena_ = Buffer();
+  std::ranges::for_each(recyclers_, &Recycler::shrink);
 }
 
 std::vector<Tensor> evaluate(const Graph& graph, const KernelRegistry& kernels) {

@@ -1,8 +1,6 @@
 // Runs a plan. An execution has the state of one run at a time, and keeps its memory for the next.
 #pragma once
 
-#include <array>
-
 #include "sampan/base/memory.h"
 #include "sampan/runtime/memory_plan.h"
 #include "sampan/runtime/profile.h"
@@ -23,7 +21,7 @@ class Execution {
   // `inputs` have the plan's dtypes and the bound shapes. Appends to `profile`, if there is one.
   std::vector<Tensor> run(std::span<const Tensor> inputs, std::vector<StepProfile>* profile = nullptr);
 
-  // Frees the arena if its size is owed to one run alone among the recent ones.
+  // Frees the memory that recent runs show to be excessive.
   void shrink();
 
  private:
@@ -48,9 +46,8 @@ class Execution {
   std::vector<MemoryPlanner::Block> blocks_;  // One for each storage, and empty if that is not in the arena.
   int64_t temporary_bytes_ = 0;
   Buffer arena_;  // The temporaries, and then each worker's memory.
-  std::array<int64_t, 16> recent_needs_{};
-  uint64_t runs_ = 0;
-  Recycler results_;
+  RecentNeeds arena_needs_;
+  std::vector<Recycler> recyclers_;  // One for each result.
 
   std::vector<std::byte*> addresses_;  // Of each storage.
   std::vector<Worker> workers_;
