@@ -8,6 +8,8 @@ from operators.checks import assert_same_results, both_engines, refusals_of, ref
 from operators.recordings import table_digest, unpacked
 from record_operators import record
 
+every_row = pytest.mark.parametrize(("family", "row", "file_format"), rows_of(FORWARD_FAMILIES))
+
 
 def check_row(recording, row, file_format, optimize):
     for variant in row.variants():
@@ -29,10 +31,16 @@ def test_rows_have_distinct_names(family):
     assert not {name for name in names if names.count(name) > 1}
 
 
-@both_engines
-@pytest.mark.parametrize(("family", "row", "file_format"), rows_of(FORWARD_FAMILIES))
-def test_row(family, row, file_format, optimize):
-    check_row(unpacked(family), row, file_format, optimize)
+@every_row
+def test_row_on_reference_kernels(family, row, file_format):
+    check_row(unpacked(family), row, file_format, optimize=False)
+
+
+@pytest.mark.parametrize("widest", ["avx512", "avx2", "sse4", "baseline"])
+@every_row
+def test_row_optimized(family, row, file_format, widest, monkeypatch):
+    monkeypatch.setenv("SAMPAN_MAX_ISA", widest)
+    check_row(unpacked(family), row, file_format, optimize=True)
 
 
 @both_engines

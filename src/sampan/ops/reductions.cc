@@ -1,7 +1,6 @@
 // Reductions, softmax, and the loss that is built on it.
 #include <algorithm>
 
-#include "sampan/base/error.h"
 #include "sampan/ops/families.h"
 #include "sampan/ops/lowering.h"
 #include "sampan/primitives/checks.h"
@@ -75,8 +74,6 @@ void lower_cross_entropy(Lowering& op) {
                        "there are {} classes, but {} soft labels");
     loss = -reduce(Reduction::kSum, label * log_probabilities, {logits.rank() - 1});
   } else {
-    if (!is_integer(label.dtype()))
-      invalid("hard labels must be integers, but they are {}", name_of(label.dtype()));
     op.graph().require(Relation::kEqual, label.size(-1), 1,
                        "there are {} hard labels for each sample, not {}");
     const Value index = cast(label, DType::kInt64);

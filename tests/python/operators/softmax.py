@@ -41,6 +41,7 @@ ROWS = [
     entropy("ignored_by_default", feed(3, 4), fed([[2], [-100], [0]], "int64")),
     entropy("soft", feed(N, 5), feed(N, 5, span=(0, 0.4)), soft_label=True),
     entropy("soft_axis", feed(N, 3, W), feed(N, 3, W, span=(0, 0.7)), soft_label=True, axis=1),
+    op("entropy_float_labels", ENTROPY, out=ENTROPY_SLOTS, Logits=feed(2, 5), Label=fed([[4.0], [1.0]])),
     op("entropy_defaults", ENTROPY, out=ENTROPY_SLOTS, Logits=feed(N, 5), Label=labels(N, 1, classes=5)),
     op(
         "entropy_of_probabilities",
@@ -57,7 +58,6 @@ REFUSALS = [
     refused("negative_axis", "log_softmax", "-3", X=feed(N, 3), axis=-3),
     refused("integers", "softmax", "int32", X=feed(N, 3, dtype="int32")),
     refused("label_count", ENTROPY, [], out=ENTROPY_SLOTS, Logits=feed(N, 5), Label=labels(3, 1, classes=5)),
-    refused("float_labels", ENTROPY, "float32", out=ENTROPY_SLOTS, Logits=feed(N, 5), Label=feed(N, 1)),
     refused(
         "label_out_of_range",
         ENTROPY,
