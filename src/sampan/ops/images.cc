@@ -134,8 +134,7 @@ Value pooled(const Lowering& op, Value image) {
   } else {
     const PaddedWindow padded(op, image, pair_of(op.integers("ksize"), "ksize"), {1, 1});
     pool.window = padded.sliding_over(image, op.flag("ceil_mode"));
-    // Paddle's kernel sees only the leading paddings, and takes the trailing ones to be the same.
-    pool.after = {pool.window[0].before, pool.window[1].before};
+
     pool.counts_padding = !op.flag("exclusive");
   }
   return emit(pool, {image});

@@ -48,9 +48,20 @@ auto only(const Items& items, std::string_view name) {
   return items[0];
 }
 
-[[noreturn]] void depends_on_data(std::string_view slot) {
-  unimplemented("input {} depends on the values of a feed; only constants and shapes are supported there",
-                slot);
+[[noreturn]] void depends_on_data(std::string_view name) {
+  unimplemented("'{}' depends on the values of a feed; only constants and shapes are supported there", name);
+}
+
+Shape sizes_of(Operands tensors, std::string_view name) {
+  Shape sizes;
+  for (const Value tensor : tensors) {
+    if (!is_integer(tensor.dtype()))
+      invalid("'{}' must hold integers, but it is {}", name, name_of(tensor.dtype()));
+    const std::optional<Shape> known = known_sizes(tensor);
+    if (!known) depends_on_data(name);
+    sizes.insert(sizes.end(), known->begin(), known->end());
+  }
+  return sizes;
 }
 
 }  // namespace
@@ -68,10 +79,8 @@ std::vector<std::string> unsupported_uses(const OpSchema& schema, const OpDesc& 
   }
   for (const AttrSchema& attribute : schema.attributes) {
     const Attribute* given = desc.find_attribute(attribute.name);
-    if (given == nullptr) continue;
-    if (given->type == AttrType::kVar || given->type == AttrType::kVars) {
-      lines.push_back(text("{} with a variable as '{}'", desc.type, attribute.name));
-    } else if (attribute.fixed && attribute.fallback && !same_value(given->value, *attribute.fallback)) {
+    if (given != nullptr && attribute.fixed && attribute.fallback &&
+        !same_value(given->value, *attribute.fallback)) {
       lines.push_back(text("{} with '{}' set", desc.type, attribute.name));
     }
   }
@@ -136,29 +145,27 @@ const AttrValue& Lowering::attribute(std::string_view name) const {
   return *declared->fallback;
 }
 
-std::string_view Lowering::tensor_slot(std::string_view name) const {
+std::vector<Value> Lowering::tensors_for(std::string_view name) const {
   const AttrSchema* declared = schema_.find_attribute(name);
   SAMPAN_ASSERT(declared != nullptr);
   for (const SlotSchema& slot : declared->tensors) {
-    if (has(slot.name)) return slot.name;
+    if (has(slot.name)) return ins(slot.name);
   }
-  return {};
+  std::vector<Value> named;
+  const Attribute* given = desc_.find_attribute(name);
+  if (given != nullptr && given->type == AttrType::kVar)
+    named.push_back(scope_.read(std::get<std::string>(given->value)));
+  if (given != nullptr && given->type == AttrType::kVars) {
+    for (const std::string& variable : std::get<std::vector<std::string>>(given->value))
+      named.push_back(scope_.read(variable));
+  }
+  return named;
 }
 
-Shape Lowering::sizes_in(std::string_view slot) const {
-  Shape sizes;
-  for (const Value tensor : ins(slot)) {
-    if (!is_integer(tensor.dtype()))
-      invalid("input {} must hold integers, but it is {}", slot, name_of(tensor.dtype()));
-    const std::optional<Shape> known = known_sizes(tensor);
-    if (!known) depends_on_data(slot);
-    sizes.insert(sizes.end(), known->begin(), known->end());
-  }
-  return sizes;
-}
+Shape Lowering::sizes_in(std::string_view slot) const { return sizes_of(ins(slot), slot); }
 
 Shape Lowering::sizes(std::string_view name) const {
-  if (const std::string_view slot = tensor_slot(name); !slot.empty()) return sizes_in(slot);
+  if (const std::vector<Value> tensors = tensors_for(name); !tensors.empty()) return sizes_of(tensors, name);
   const std::optional<Ints> numbers = as_numbers<int64_t>(attribute(name));
   if (!numbers) invalid("attribute '{}' must hold integers", name);
   return {numbers->begin(), numbers->end()};
@@ -173,13 +180,14 @@ Ints Lowering::integers(std::string_view name) const {
 int64_t Lowering::integer(std::string_view name) const { return only(integers(name), name); }
 
 std::vector<double> Lowering::reals(std::string_view name) const {
-  if (const std::string_view slot = tensor_slot(name); !slot.empty()) {
-    const auto* constant = in(slot).as<Constant>();
-    if (constant == nullptr) depends_on_data(slot);
-    const Tensor& tensor = constant->tensor;
-    std::vector<double> numbers(tensor.count());
-    for (int64_t i = 0; i < tensor.count(); ++i)
-      numbers[i] = load_element<double>(tensor.dtype(), tensor.data(), i);
+  if (const std::vector<Value> tensors = tensors_for(name); !tensors.empty()) {
+    std::vector<double> numbers;
+    for (const Value value : tensors) {
+      const auto* constant = value.as<Constant>();
+      if (constant == nullptr) depends_on_data(name);
+      for (int64_t i = 0; i < constant->tensor.count(); ++i)
+        numbers.push_back(load_element<double>(value.dtype(), constant->tensor.data(), i));
+    }
     return numbers;
   }
   std::optional<std::vector<double>> numbers = as_numbers<double>(attribute(name));
@@ -190,8 +198,9 @@ std::vector<double> Lowering::reals(std::string_view name) const {
 double Lowering::real(std::string_view name) const { return only(reals(name), name); }
 
 Value Lowering::scalar(std::string_view name, DType dtype) const {
-  if (const std::string_view slot = tensor_slot(name); !slot.empty())
-    return cast(reshape(in(slot), {}), dtype);
+  if (const std::vector<Value> tensors = tensors_for(name); !tensors.empty()) {
+    return cast(reshape(only(tensors, name), {}), dtype);
+  }
   if (const auto* exact = std::get_if<int64_t>(&attribute(name))) {
     return graph().add(Constant{Tensor::of(dtype, {}, std::span(exact, 1))});
   }

@@ -56,8 +56,8 @@ class Lowering {
 
  private:
   const AttrValue& attribute(std::string_view name) const;
-  // The filled slot that replaces an attribute, or "".
-  std::string_view tensor_slot(std::string_view name) const;
+  // The tensors that stand in for an attribute, from a slot or from the variables that it names; or none.
+  std::vector<Value> tensors_for(std::string_view name) const;
 
   BlockScope& scope_;
   const OpSchema& schema_;

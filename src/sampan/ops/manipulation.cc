@@ -260,6 +260,7 @@ void define_manipulation(OpRegistry& ops) {
       .attr("num", 0)
       .attr("sections", Ints{})
       .or_tensor_list("SectionsTensorList")
+      .or_tensor("SectionsTensor")
       .pir("split", {"X", "sections", "axis"})
       .pir("split_with_num", {"X", "axis"})
       .lower(lower_split);

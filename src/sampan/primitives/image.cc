@@ -122,9 +122,10 @@ Pool::Cells Pool::cells(int axis, int64_t position, std::span<const int64_t> inp
     return {inputs, inputs.size()};
   }
   const int64_t first = position * window[axis].stride - padding[axis];
-  const Range padded{first, std::min(first + window[axis].size, input + padding[2 + axis])};
-  const Range inputs = padded.clipped(0, input);
-  return {inputs, counts_padding ? padded.size() : inputs.size()};
+  const Range padded{first, std::min(first + window[axis].size, input + padding[axis])};
+  // Past the end the count is zero or negative, so an average is NaN or 0 just where Paddle's is.
+  const Range unpadded{std::max<int64_t>(first, 0), std::min(padded.end, input)};
+  return {padded.clipped(0, input), counts_padding ? padded.size() : unpadded.size()};
 }
 
 Type Pool::type(Graph& graph, Operands operands) const {

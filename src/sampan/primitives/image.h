@@ -25,6 +25,9 @@ struct WindowAxis {
 // Rows, then columns.
 using Window = std::array<WindowAxis, 2>;
 
+// The padding before the first row and the first column.
+inline Shape paddings_of(const Window& window) { return {window[0].before, window[1].before}; }
+
 // "3x3", or "3x3/2x2" with strides.
 std::string to_string(const Window& window);
 
@@ -66,7 +69,8 @@ struct ConvFilter {
 };
 
 // Max pooling ignores padding. An average divides by the cells that lie in the image or, with
-// `counts_padding`, in the image and its padding.
+// `counts_padding`, in the image and its padding, which Paddle takes to be as wide after the image as before
+// it.
 struct Pool {
   static constexpr std::string_view kName = "pool";
   bool average = false;
@@ -74,17 +78,15 @@ struct Pool {
   // Position i covers floor(i·input / positions) to ceil((i + 1)·input / positions).
   bool adaptive = false;
   bool counts_padding = false;
-  std::array<Dim, 2> after;  // The padding past the last row and column.
 
   // The inputs under one position, and what they count for in an average.
   struct Cells {
     Range inputs;
     int64_t count;
   };
-  // `padding` holds the values of paddings().
+  // `padding` holds the values of paddings_of(window).
   Cells cells(int axis, int64_t position, std::span<const int64_t> input_shape,
               std::span<const int64_t> output_shape, std::span<const int64_t> padding) const;
-  Shape paddings() const { return {window[0].before, window[1].before, after[0], after[1]}; }
 
   Type type(Graph& graph, Operands operands) const;
   std::string describe() const;

@@ -93,7 +93,6 @@ ROWS = [
         lambda x, w: F.conv2d_transpose(x, w, stride=2, padding=1, output_size=paddle.shape(x)[2:] * 2),
         SMALL,
         weight(4, 1, 3, 3),
-        only=PIR,  # Paddle 2 writes an attribute that names a variable.
     ),
     # Neighbours that the passes fold or fuse into a convolution.
     api(

@@ -32,6 +32,7 @@ ROWS = [
     both("valid", IMAGE, 3, 2, "VALID"),
     both("ceil_mode", NEGATIVE, 2, 2, ceil_mode=True),
     both("ceil_mode_padded", NEGATIVE, 3, 2, 1, ceil_mode=True),
+    both("ceil_mode_window_past_the_input", feed(1, 2, 5, 5), 1, 3, ceil_mode=True),
     both("ceil_mode_window_in_padding", feed(1, 1, 5, 5), 2, 2, 1, ceil_mode=True),
     both("window_beyond_input", feed(N, 2, Varying(2, 3), W), [3, 2], [3, 2]),
     both("window_beyond_padded_input", feed(N, 2, 2, 2), 5, 1, 2),

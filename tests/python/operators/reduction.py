@@ -28,7 +28,7 @@ ROWS = [
     reduce("empty_batch", feed(EMPTY, 3), axis=1, only=PIR),
     reduce("sum_of_nothing", feed(EMPTY, 3), ["sum"], axis=0, only=PIR),
     # Paddle 2 writes an attribute that names a variable.
-    api("axes_from_weight", lambda x, axes: paddle.sum(x, axes), CUBE, constant([0, 2], "int64"), only=PIR),
+    api("axes_from_weight", lambda x, axes: paddle.sum(x, axes), CUBE, constant([0, 2], "int64")),
     op("default_axis", "reduce_sum", X=CUBE),
     op("reduce_all_beats_dim", "reduce_max", X=CUBE, dim=[1], reduce_all=True),
     op("no_axes", "reduce_mean", X=CUBE, dim=[], keep_dim=True),

@@ -12,7 +12,7 @@ class PoolKernel final : public Kernel {
   PoolKernel(const Loops& loops, const Pool& pool, Value /*node*/) : loops_(loops), pool_(pool) {}
 
   std::string name() const override { return "pool " + pool_.describe(); }
-  Shape sizes() const override { return pool_.paddings(); }
+  Shape sizes() const override { return paddings_of(pool_.window); }
   bool streams_output() const override { return true; }
   bool streams_input(int /*input*/) const override { return true; }
 

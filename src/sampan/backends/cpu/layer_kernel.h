@@ -24,7 +24,7 @@ class LayerKernel : public Kernel {
   // The filter's outputs are cut into `sections` equal parts, and each part's bias padded to whole vectors.
   LayerKernel(const Loops& loops, const Layer& layer, int64_t sections = 1);
 
-  Shape sizes() const override { return {window_[0].before, window_[1].before}; }
+  Shape sizes() const override { return paddings_of(window_); }
   bool streams_output() const override { return true; }
   bool streams_input(int input) const override { return input > 0 || !planar_input_; }
   Range input_rows(const Args& args, int input, Range rows) const override;

@@ -11,8 +11,6 @@ int64_t at(const View& view, int64_t a, int64_t b, int64_t c, int64_t d) {
   return ((a * view.size(1) + b) * view.size(2) + c) * view.size(3) + d;
 }
 
-Shape paddings(const Window& window) { return {window[0].before, window[1].before}; }
-
 // The image's coordinate under tap `tap` of the window at `position`; -1 in the padding.
 int64_t covered(const Conv& conv, const Args& args, const View& image, int axis, int64_t position,
                 int64_t tap) {
@@ -126,18 +124,18 @@ void resize_element(const Resize& resize, const Args& args, int64_t position) {
 
 void add_images(KernelRegistry& registry) {
   registry.add<Conv>(kLibrary, [](const Conv& conv, Value) {
-    return for_each_element(std::bind_front(conv_element, conv), paddings(conv.window));
+    return for_each_element(std::bind_front(conv_element, conv), paddings_of(conv.window));
   });
   registry.add<ConvTranspose>(kLibrary, [](const ConvTranspose& gradient, Value) {
     return for_each_element(std::bind_front(conv_transpose_element, gradient.conv),
-                            paddings(gradient.conv.window));
+                            paddings_of(gradient.conv.window));
   });
   registry.add<ConvFilter>(kLibrary, [](const ConvFilter& gradient, Value) {
     return for_each_element(std::bind_front(conv_filter_element, gradient.conv),
-                            paddings(gradient.conv.window));
+                            paddings_of(gradient.conv.window));
   });
   registry.add<Pool>(kLibrary, [](const Pool& pool, Value) {
-    return for_each_element(std::bind_front(pool_element, pool), pool.paddings());
+    return for_each_element(std::bind_front(pool_element, pool), paddings_of(pool.window));
   });
   registry.add<Resize>(kLibrary, [](const Resize& resize, Value) {
     return for_each_element(std::bind_front(resize_element, resize));
