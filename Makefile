@@ -83,6 +83,6 @@ build/dev/build.ninja: CMakePresets.json | .venv/build.installed
 	touch $@
 
 .venv-%/installed: requirements/%.txt | build-packages
-	$(PYTHON) -m venv $(@D)
+	test -e $(@D)/bin/pip || $(PYTHON) -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check -r $<
 	touch $@

@@ -21,7 +21,8 @@ def installed(tmp_path_factory):
     venv.create(folder / "venv", symlinks=True)
     python = folder / "venv" / "bin" / "python"
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-    # From a folder as deep as build/dev, ccache finds the objects of that build.
+    # With the compiler of build/dev, and from a folder as deep, ccache finds the objects of that build.
+    environment.setdefault("CXX", "c++")
     settings = [f"-Cbuild-dir={BUILD / 'wheel'}", "-Ccmake.define.CMAKE_CXX_COMPILER_LAUNCHER=ccache"]
     pip = [sys.executable, "-m", "pip", "--python", python]
     subprocess.run([*pip, "install", ROOT, *settings], env=environment, check=True)
