@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from programs import Program
 from sampan import inference
 from sampan.inference import Config, DataType, PrecisionType, create_predictor
 from samples import (

@@ -94,11 +94,13 @@ struct Backward {
 // Any primitive.
 class Primitive {
  public:
-  Primitive() = default;
+  // `kind` is an address that only the primitives of one type share. Comparing it is far quicker than typeid.
+  explicit Primitive(const void* kind) : kind_(kind) {}
   Primitive(const Primitive&) = delete;
   Primitive& operator=(const Primitive&) = delete;
   virtual ~Primitive() = default;
 
+  const void* kind() const { return kind_; }
   virtual std::string_view name() const = 0;
   virtual bool equals(const Primitive& other) const = 0;
   virtual Type type(Graph& graph, Operands operands) const = 0;
@@ -110,6 +112,9 @@ class Primitive {
   virtual Graph* body() const = 0;
   virtual bool varies() const = 0;
   virtual bool per_position() const = 0;
+
+ private:
+  const void* kind_;
 };
 
 [[noreturn]] void no_gradient_for(std::string_view primitive);
@@ -117,11 +122,10 @@ class Primitive {
 template <class P>
 class PrimitiveOf final : public Primitive {
  public:
-  explicit PrimitiveOf(P attributes) : attributes_(std::move(attributes)) {}
+  explicit PrimitiveOf(P attributes) : Primitive(&P::kName), attributes_(std::move(attributes)) {}
 
   static const P* attributes_of(const Primitive& primitive) {
-    return typeid(primitive) == typeid(PrimitiveOf) ? &static_cast<const PrimitiveOf&>(primitive).attributes_
-                                                    : nullptr;
+    return primitive.kind() == &P::kName ? &static_cast<const PrimitiveOf&>(primitive).attributes_ : nullptr;
   }
 
   std::string_view name() const override { return P::kName; }

@@ -31,9 +31,7 @@ Value MatMul::gradient(const Backward& backward, int operand) const {
   return sum_to(unsummed, backward.operand(operand).shape());
 }
 
-Dim MatMul::flops(Value result) const {
-  return 2 * product(result.shape()) * result.operand(0).size(-1);
-}
+Dim MatMul::flops(Value result) const { return 2 * product(result.shape()) * result.operand(0).size(-1); }
 
 Value matmul(Value a, Value b) {
   const int rank = std::max(a.rank(), b.rank());

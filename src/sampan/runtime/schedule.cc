@@ -13,8 +13,11 @@ constexpr double kBarrierCycles = 3000;
 constexpr double kLeastTaskCycles = 2 * kBarrierCycles;
 // Writing a byte past L2 and reading it back.
 constexpr double kSpillCyclesPerByte = 0.12;
-// A band is about this much output: enough to hide a call's set-up and to fill a matrix kernel's tiles.
-constexpr int64_t kBandBytes = int64_t{32} << 10;
+// A band is at least this much output, to hide a call's set-up, and at least a quarter of the kernel's
+// weights, to pay for reading them.
+constexpr int64_t kBandBytes = int64_t{16} << 10;
+// What a stage may touch, in L2 caches. Rings that overflow into L3 still beat whole tensors there.
+constexpr int64_t kMostFootprint = 4;
 // Bounds the depth of `pull`.
 constexpr int kMaxStageSteps = 64;
 
@@ -104,8 +107,9 @@ void Schedule::require_inputs(int step, int parts) {
   const Work& work = shapes_.work(step);
   const Kernel& kernel = *plan_.steps[step].kernel;
   const int64_t row_bytes = args.output().row_size * size_of(args.output().dtype);
-  steps_[step].band =
-      std::min(round_up(std::max<int64_t>(kBandBytes / row_bytes, 1), work.row_grain), work.rows);
+  steps_[step].band = std::min(
+      round_up(std::max<int64_t>(std::max(kBandBytes, work.weight_bytes / 4) / row_bytes, 1), work.row_grain),
+      work.rows);
 
   // From the middle of the first image, where no edge shortens the window.
   const int64_t middle =
@@ -157,7 +161,7 @@ int Schedule::stream_start(int last, int parts) {
     const int64_t rows = shapes_.work(step).rows;
     footprint += std::min(steps_[step].window + steps_[step].band - 1, rows) * (bytes / rows) +
                  shapes_.work(step).weight_bytes;
-    if (footprint > cache * 3 / 4) break;
+    if (footprint > kMostFootprint * cache) break;
 
     const int64_t spilled = bytes / parts > cache / 4 ? bytes / parts : 0;
     const double step_gain =

@@ -2,7 +2,7 @@
 //
 // A stage is a run of steps between two barriers, and has one task for each part of its last step's work.
 // Most stages have one step. In a longer one each task pulls its stripe of rows through all the steps, a
-// band at a time, and the values between them live in small rings that stay in the core's L2 cache.
+// band at a time, and the values between them live in small rings that stay in cache.
 #pragma once
 
 #include "sampan/runtime/shapes.h"
