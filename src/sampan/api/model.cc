@@ -28,9 +28,9 @@ void check_options(const LoadOptions& options) {
 }
 
 std::string describe(const std::vector<TensorSpec>& inputs, std::span<const Tensor> feeds) {
-  std::vector<std::string> parts;
+  std::vector<std::string> parts(feeds.size());
   for (size_t i = 0; i < feeds.size(); ++i)
-    parts.push_back(text("'{}' {}", inputs[i].name, to_string(feeds[i].shape())));
+    parts[i] = text("'{}' {}", inputs[i].name, to_string(feeds[i].shape()));
   return join(parts);
 }
 
@@ -133,9 +133,9 @@ Model::Model(const Program& program, Weights weights, const LoadOptions& options
 
   const int cpus = available_cpus();
   const int threads = options.threads > 0 ? std::min(options.threads, cpus) : cpus;
-  compiled_.reset(
-      new Compiled{std::move(signature), graph.declared_sizes().size(), instruction_set,
-                   Plan(graph, {kernels, threads, options.partitions > 0 ? options.partitions : threads})});
+  compiled_ = std::make_shared<Compiled>(
+      std::move(signature), graph.declared_sizes().size(), instruction_set,
+      Plan(graph, {kernels, threads, options.partitions > 0 ? options.partitions : threads}));
 }
 
 const std::vector<TensorSpec>& Model::inputs() const { return compiled_->signature.inputs; }

@@ -65,7 +65,7 @@ template <class... Arguments>
 
 // The items of a range as text, each through `describe`.
 template <class Items, class Describe>
-std::string join(const Items& items, std::string_view separator, Describe describe) {
+std::string join(const Items& items, std::string_view separator, const Describe& describe) {
   std::string joined;
   std::string_view before;
   for (const auto& item : items) {

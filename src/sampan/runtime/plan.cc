@@ -66,6 +66,7 @@ class Planner {
   // Moves each step whose result can be streamed down to the step where the stream ends, so that bind
   // finds whole streams among consecutive steps.
   void gather_streams(std::vector<Value>& order) {
+    ValueMap<int64_t> position_of(graph_);
     ValueMap<int64_t> stream_end(graph_);
     for (int64_t position = std::ssize(order) - 1; position >= 0; --position) {
       const Value value = order[position];
@@ -75,10 +76,12 @@ class Planner {
                             std::ranges::all_of(users, [&](Value user) {
                               return streams(user, value) && stream_end[user] == stream_end[users[0]];
                             });
+      position_of[value] = position;
       stream_end[value] = streamed ? stream_end[users[0]] : position;
       if (streamed) step_of_[value]->streamed = true;
     }
-    std::ranges::stable_sort(order, {}, [&](Value value) { return stream_end[value]; });
+    std::ranges::sort(order, {},
+                      [&](Value value) { return std::pair(stream_end[value], position_of[value]); });
   }
 
   void place(Value value) {

@@ -20,9 +20,9 @@ class Convolution final : public LayerKernel {
         panels_(loops, inputs_ * layer.taps(), layer.filter.outputs / (groups_ * block_rows_)),
         weights_(panels_.size() * groups_ * block_rows_) {
     const int64_t taps = layer.taps();
-    std::vector<std::pair<int64_t, int64_t>> order;  // The input and tap at each depth.
+    std::vector<std::pair<int64_t, int64_t>> order(panels_.depth());  // The input and tap at each depth.
     for (int64_t k = 0; k < panels_.depth(); ++k)
-      order.push_back(planar_input_ ? std::pair(k / taps, k % taps) : std::pair(k % inputs_, k / inputs_));
+      order[k] = planar_input_ ? std::pair(k / taps, k % taps) : std::pair(k % inputs_, k / inputs_);
     for (int64_t section = 0; section < groups_ * block_rows_; ++section) {
       panels_.pack(weights_.data() + section * panels_.size(), [&](int64_t k, int64_t n) {
         const int64_t output = section * panels_.columns() + n;

@@ -33,10 +33,10 @@ std::unique_ptr<Kernel> make_layer(const cpu::Loops& loops, const Layer& layer) 
 }  // namespace
 
 std::string_view add_cpu_kernels(KernelRegistry& registry) {
-  using namespace cpu;
-  const Loops& loops = best_loops();
+  const cpu::Loops& loops = best_loops();
   registry.add<Layer>(kLibrary, [&loops](const Layer& layer, Value) { return make_layer(loops, layer); });
-  for (const auto add : {add_formulas, add_images, add_matmul, add_movement, add_reductions})
+  for (const auto add :
+       {cpu::add_formulas, cpu::add_images, cpu::add_matmul, cpu::add_movement, cpu::add_reductions})
     add(registry, loops);
   return loops.name;
 }

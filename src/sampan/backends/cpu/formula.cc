@@ -76,7 +76,8 @@ class FormulaKernel final : public Kernel {
     const View& output = args.output();
     const auto strides = std::make_shared<std::vector<Strides>>();
     for (const View& input : args.inputs) strides->emplace_back(output.shape, Strides::of_dense(input.shape));
-    const auto vectors = static_cast<double>(output.count() / loops_.lanes * std::ssize(vector_loops_));
+    const auto vectors =
+        static_cast<double>(ceil_div(output.count(), loops_.lanes) * std::ssize(vector_loops_));
     return {.rows = output.rows,
             .columns = output.row_size,
             .cycles = traffic_cycles(args) + 2 * vectors,

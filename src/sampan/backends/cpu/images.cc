@@ -25,8 +25,8 @@ class PoolKernel final : public Kernel {
     const View& output = args.output();
     const auto columns = std::make_shared<std::vector<Pool::Cells>>(output.size(2));
     for (int64_t x = 0; x < output.size(2); ++x) (*columns)[x] = cells(args, 1, x);
-    const auto vectors =
-        static_cast<double>(output.count() / loops_.lanes * pool_.window[0].size * pool_.window[1].size);
+    const auto vectors = static_cast<double>(ceil_div(output.count(), loops_.lanes) * pool_.window[0].size *
+                                             pool_.window[1].size);
     return {.rows = output.rows,
             .columns = output.size(3),
             .cycles = traffic_cycles(args) + vectors,

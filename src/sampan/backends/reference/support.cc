@@ -66,6 +66,9 @@ int64_t position_of(const Index& index, std::span<const int64_t> shape) {
 }  // namespace sampan::reference
 
 void sampan::add_reference_kernels(KernelRegistry& registry) {
-  using namespace reference;
-  for (const auto add : {add_elementwise, add_movement, add_reductions, add_images, add_loops}) add(registry);
+  reference::add_elementwise(registry);
+  reference::add_movement(registry);
+  reference::add_reductions(registry);
+  reference::add_images(registry);
+  reference::add_loops(registry);
 }
