@@ -34,7 +34,8 @@ std::unique_ptr<Kernel> make_layer(const cpu::Loops& loops, const Layer& layer) 
 
 std::string_view add_cpu_kernels(KernelRegistry& registry) {
   const cpu::Loops& loops = best_loops();
-  registry.add<Layer>(kLibrary, [&loops](const Layer& layer, Value) { return make_layer(loops, layer); });
+  registry.add<Layer>(cpu::kLibrary,
+                      [&loops](const Layer& layer, Value) { return make_layer(loops, layer); });
   for (const auto add :
        {cpu::add_formulas, cpu::add_images, cpu::add_matmul, cpu::add_movement, cpu::add_reductions})
     add(registry, loops);
