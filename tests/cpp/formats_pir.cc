@@ -176,7 +176,7 @@ TEST(Pir, ALoopGetsVariablesAndYieldsToThemAtOnce) {
   EXPECT_THAT(listing(program.blocks[0]),
               ElementsAre("assign X=a -> Out=%condition.1", "assign X=a -> Out=%3", "assign X=b -> Out=%4",
                           "while Condition=%condition.1 X=%3,%4,a -> Out=%3,%4,%condition.1 sub_block=1"));
-  EXPECT_THAT(listing(program.blocks.at(1)),
+  EXPECT_THAT(listing(program.blocks[1]),
               ElementsAre("relu X=a -> Out=%5", "assign X=%4 -> Out=%3.next", "assign X=%3 -> Out=%4.next",
                           "assign X=%5 -> Out=%condition.1", "assign X=%3.next -> Out=%3",
                           "assign X=%4.next -> Out=%4"));
@@ -187,7 +187,7 @@ TEST(Pir, TheBranchesOfAnIfAreBlocks) {
                             region({op("2.yield", {2}, {})})};
   const Program program = with_a_and_b({op("1.if", {1}, {3}, {.regions = branches})});
   EXPECT_THAT(listing(program.blocks[0]), ElementsAre("pd_op.if 0=a -> 0=%3 regions=[1,2]"));
-  EXPECT_THAT(listing(program.blocks.at(1)), ElementsAre("relu X=b -> Out=%4"));
+  EXPECT_THAT(listing(program.blocks[1]), ElementsAre("relu X=b -> Out=%4"));
 }
 
 TEST(Pir, SaysWhatIsWrongAndWhere) {

@@ -97,8 +97,7 @@ TEST(ProgramDesc, ReadsEveryTypeOfAttribute) {
 }
 
 TEST(ProgramDesc, ReadsEveryNegativeSizeAsUnknown) {
-  const VarDesc read =
-      parse_program(block(0, -1, var("图", {-1, 3, -2}, DType::kInt64))).blocks[0].vars.at(0);
+  const VarDesc read = parse_program(block(0, -1, var("图", {-1, 3, -2}, DType::kInt64))).blocks[0].vars[0];
   EXPECT_EQ(read.name, "图");
   EXPECT_EQ(read.tensor->dtype, DType::kInt64);
   EXPECT_THAT(read.tensor->shape, ElementsAre(-1, 3, -1));

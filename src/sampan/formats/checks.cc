@@ -28,7 +28,7 @@ std::string escaped(std::string_view bytes) {
   });
 }
 
-void check_tree(const std::vector<BlockDesc>& blocks) {
+void check_tree(const StableList<BlockDesc>& blocks) {
   if (blocks.empty()) invalid("the program has no blocks");
   if (blocks[0].parent != -1) invalid("block 0 must have no parent, but names block {}", blocks[0].parent);
   std::vector<int> depths(blocks.size());
@@ -48,7 +48,7 @@ std::span<const int64_t> blocks_named_by(const Attribute& attribute) {
   return {};
 }
 
-void check_sub_blocks(const std::vector<BlockDesc>& blocks, int block, size_t op_index) {
+void check_sub_blocks(const StableList<BlockDesc>& blocks, int block, size_t op_index) {
   const OpDesc& op = blocks[block].ops[op_index];
   for (const Attribute& attribute : op.attributes) {
     for (const int64_t child : blocks_named_by(attribute)) {

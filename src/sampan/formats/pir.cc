@@ -76,7 +76,7 @@ std::vector<std::string> outer_variables(const BlockDesc& block, std::vector<Slo
 class Translator {
  public:
   Program translate(const pir::Block& top) && {
-    program_.blocks.emplace_back();
+    program_.blocks.push_back({});
     block().vars = {{"feed", VarKind::kFeedMinibatch, {}, true}, {"fetch", VarKind::kFetchList, {}, true}};
     for_each_operation(top, [&](const Operation& operation) {
       if (operation.name == "pd_op.fetch")
@@ -176,8 +176,8 @@ class Translator {
       }
     }
     for (BlockDesc& each : program_.blocks) {
-      std::erase_if(each.vars, [&](const VarDesc& var) { return constants_.contains(var.name); });
-      std::erase_if(each.ops, [&](const OpDesc& op) {
+      each.vars.erase_if([&](const VarDesc& var) { return constants_.contains(var.name); });
+      each.ops.erase_if([&](const OpDesc& op) {
         return op.outputs.size() == 1 && op.outputs[0].variables.size() == 1 &&
                constants_.contains(op.outputs[0].variables[0]);
       });

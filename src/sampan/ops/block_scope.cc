@@ -31,7 +31,7 @@ BlockScope::BlockScope(const Program& program, const Weights& weights, Graph& gr
     invalid("block {} is not a block inside block {}", block, outer->block_);
   }
   if (depth_ > kMaxNesting) unimplemented("blocks are nested more than {} deep", kMaxNesting);
-  for (const VarDesc& var : program.blocks.at(block).vars) descs_.emplace(var.name, &var);
+  for (const VarDesc& var : program.blocks[block].vars) descs_.emplace(var.name, &var);
 }
 
 const VarDesc* BlockScope::find_desc(std::string_view name) const {
@@ -67,7 +67,7 @@ void BlockScope::write(std::string_view name, Value value) {
 }
 
 void BlockScope::lower_operators() {
-  const std::vector<OpDesc>& ops = program_.blocks[block_].ops;
+  const StableList<OpDesc>& ops = program_.blocks[block_].ops;
   for (size_t position = 0; position < ops.size(); ++position) {
     if (!is_feed_or_fetch(ops[position])) lower_operator(ops[position], position);
   }

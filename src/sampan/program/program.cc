@@ -18,7 +18,7 @@ std::span<const std::string> variables_in(const std::vector<Slot>& slots, std::s
 std::vector<std::string> names_by_column(const Program& program, std::string_view type,
                                          std::vector<Slot> OpDesc::* side, std::string_view slot) {
   std::map<int64_t, std::string> columns;
-  const std::vector<OpDesc>& ops = program.blocks.front().ops;
+  const StableList<OpDesc>& ops = program.blocks[0].ops;
   for (size_t index = 0; index < ops.size(); ++index) {
     const OpDesc& op = ops[index];
     if (op.type != type) continue;
@@ -84,7 +84,7 @@ std::vector<std::string> fetch_names(const Program& program) {
 
 std::vector<const VarDesc*> stored_variables(const Program& program) {
   std::vector<const VarDesc*> stored;
-  for (const VarDesc& var : program.blocks.front().vars) {
+  for (const VarDesc& var : program.blocks[0].vars) {
     if (var.persistable && is_saved(var.kind)) stored.push_back(&var);
   }
   std::ranges::sort(stored, {}, &VarDesc::name);

@@ -13,6 +13,7 @@
 
 #include "sampan/base/dtype.h"
 #include "sampan/base/tensor.h"
+#include "sampan/program/stable_list.h"
 
 namespace sampan {
 
@@ -87,6 +88,7 @@ struct OpDesc {
   std::vector<Slot> inputs;
   std::vector<Slot> outputs;
   std::vector<Attribute> attributes;
+  std::optional<bool> is_target;
 
   // Null when absent.
   const Attribute* find_attribute(std::string_view name) const;
@@ -106,19 +108,27 @@ struct VarDesc {
   VarKind kind = VarKind::kDenseTensor;
   std::optional<TensorDesc> tensor;  // Absent when the kind holds no tensor, or the file does not say.
   bool persistable = false;
+  // Whether these are present shows in the API, and in a saved file.
+  std::optional<bool> need_check_feed;
+  std::optional<bool> is_parameter;
+  std::optional<bool> stop_gradient;
+  std::vector<TensorDesc> reader_tensors;  // In place of `tensor`, for a reader.
+  std::vector<Attribute> attributes;       // Each an int, a string or a list of ints.
 };
 
 struct BlockDesc {
   int parent = -1;  // An earlier block, or -1 in block 0.
-  std::vector<VarDesc> vars;
-  std::vector<OpDesc> ops;
+  StableList<VarDesc> vars;
+  StableList<OpDesc> ops;
+  int forward_block = -1;  // In a gradient block, the block that it is the gradient of.
 };
 
 enum class ProgramFormat : uint8_t { kProgramDesc, kPir };
 
 struct Program {
   ProgramFormat format = ProgramFormat::kProgramDesc;
-  std::vector<BlockDesc> blocks;  // At least one.
+  StableList<BlockDesc> blocks;    // At least one.
+  std::optional<int64_t> version;  // major·10^6 + minor·10^3 + patch, but 0 in many files.
 };
 
 // The variables that block 0's `feed` operators write and its `fetch` operators read, in column order.

@@ -1,0 +1,49 @@
+// What Python holds in place of a desc. A handle keeps its owner alive, and raises once its target has been
+// removed, so no sequence of calls can leave one dangling.
+//
+// A reference from `get` lasts only until the next edit, and any Python code may make one: convert all the
+// arguments of a call first.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "sampan/base/error.h"
+#include "sampan/program/program.h"
+
+namespace sampan::python {
+
+template <class T>
+T& live(const std::weak_ptr<T>& target, std::string_view what) {
+  if (target.expired()) fail(ErrorKind::kPreconditionNotMet, "this {} has been removed", what);
+  return *target.lock();
+}
+
+// core.ProgramDesc
+struct ProgramHandle {
+  std::shared_ptr<Program> program;
+};
+
+// core.BlockDesc
+struct BlockHandle {
+  std::shared_ptr<Program> program;
+  std::weak_ptr<BlockDesc> block;
+  int index;
+
+  BlockDesc& get() const { return live(block, "block"); }
+};
+
+// `owner` is a program, a graph, or the desc itself where it stands alone.
+template <class Desc>
+struct DescHandle {
+  std::shared_ptr<const void> owner;
+  std::weak_ptr<Desc> desc;
+  std::optional<BlockHandle> block;  // Where its names are looked up, if anywhere.
+
+  Desc& get() const { return live(desc, std::is_same_v<Desc, OpDesc> ? "operator" : "variable"); }
+};
+
+using OpHandle = DescHandle<OpDesc>;    // core.OpDesc
+using VarHandle = DescHandle<VarDesc>;  // core.VarDesc
+
+}  // namespace sampan::python
