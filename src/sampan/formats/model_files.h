@@ -1,9 +1,10 @@
-// Reads a model, of any generation, from where and how Paddle saved it. The content decides the format.
-// Every size is checked against the file before anything is allocated, and nothing stays mapped.
+// Reads and writes models of any generation, where and how Paddle saves them. In reading, the content decides
+// the format, every size is checked against the file before anything is allocated, and nothing stays mapped.
 #pragma once
 
 #include <filesystem>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "sampan/program/program.h"
@@ -27,5 +28,22 @@ Weights read_weights(const Program& program, const std::filesystem::path& file_o
 // The same, from the bytes of a program file and of a combined weights file.
 Program parse_program(std::string_view bytes);
 Weights parse_weights(const Program& program, std::string_view bytes);
+
+// Protobuf messages of the descs as they stand: what was parsed and not edited gives the same bytes.
+std::string serialize_program_desc(const Program& program);
+std::string serialize_block(const BlockDesc& block, int index);
+std::string serialize_op(const OpDesc& op);
+std::string serialize_var(const VarDesc& var);
+
+// A combined weights file. Each stored variable needs a tensor of its declared type; others are ignored.
+std::string serialize_weights(const Program& program, const Weights& weights);
+
+// The same computation as Paddle 2.6 spells it, for a program that came from PIR or was built with Sampan's
+// operators alone. Throws with every cause if there is no such spelling.
+Program to_paddle2(Program program);
+
+// The suffix of `path` decides the format: ".pdmodel" and ".json" get a ".pdiparams" beside them, and no
+// suffix means a Fluid folder. A failure or a kill never leaves a program with another model's weights.
+ModelFiles save_model(const Program& program, const Weights& weights, const std::filesystem::path& path);
 
 }  // namespace sampan

@@ -68,16 +68,32 @@ using AttrValue =
 // the items are lists themselves, or mix strings and numbers.
 AttrValue list_of(std::span<const AttrValue> items);
 
+// A field of a ProgramDesc file that no member holds: one that is newer than Sampan, or retired. It is
+// carried along, so that the file can be written back as it was.
+struct KeptField {
+  uint32_t number = 0;
+  uint32_t follows = 0;  // The number of the last field before it that a member does hold, or 0.
+  std::string bytes;     // With the tag.
+};
+using KeptFields = std::vector<KeptField>;
+
+enum class ScalarKind : uint8_t { kBool = 1, kInteger = 2, kReal = 3, kComplex = 4 };
+
 struct Attribute {
   std::string name;
   AttrType type = AttrType::kInt;
   AttrValue value;
+  // For kScalar and kScalars, the kind of each scalar; without them, integers and reals as `value` has them.
+  // A complex one is two items of a list of doubles.
+  std::vector<ScalarKind> scalar_kinds;
+  KeptFields kept;
 };
 
 // A named argument of an operator, and the variables passed there.
 struct Slot {
   std::string name;
   std::vector<std::string> variables;
+  KeptFields kept;
 };
 
 // Stands in a slot for "no variable".
@@ -89,6 +105,7 @@ struct OpDesc {
   std::vector<Slot> outputs;
   std::vector<Attribute> attributes;
   std::optional<bool> is_target;
+  KeptFields kept;
 
   // Null when absent.
   const Attribute* find_attribute(std::string_view name) const;
@@ -101,6 +118,9 @@ struct TensorDesc {
   DType dtype = DType::kFloat32;
   Ints shape;  // -1 is unknown
   int lod_level = 0;
+  bool states_lod_level = false;  // A saved file has the level even if it is 0.
+  // The file's own sizes, where any is below -1. They are saved as long as they agree with `shape`.
+  Ints stated_shape;
 };
 
 struct VarDesc {
@@ -114,21 +134,35 @@ struct VarDesc {
   std::optional<bool> stop_gradient;
   std::vector<TensorDesc> reader_tensors;  // In place of `tensor`, for a reader.
   std::vector<Attribute> attributes;       // Each an int, a string or a list of ints.
+  bool states_persistable = false;         // A saved file has the flag even if it is false.
+  KeptFields kept;
+  // Among these are the description for an earlier kind, and one whose element type is no DType.
+  KeptFields kept_of_type;
 };
 
 struct BlockDesc {
   int parent = -1;  // An earlier block, or -1 in block 0.
   StableList<VarDesc> vars;
   StableList<OpDesc> ops;
-  int forward_block = -1;  // In a gradient block, the block that it is the gradient of.
+  int forward_block = -1;             // In a gradient block, the block that it is the gradient of.
+  bool states_forward_block = false;  // A saved file has the index even if it is -1.
+  KeptFields kept;
 };
 
 enum class ProgramFormat : uint8_t { kProgramDesc, kPir };
+
+// The revision of an operator's definition that a program was written for.
+struct OpVersion {
+  std::string type;
+  int version = 0;
+};
 
 struct Program {
   ProgramFormat format = ProgramFormat::kProgramDesc;
   StableList<BlockDesc> blocks;    // At least one.
   std::optional<int64_t> version;  // major·10^6 + minor·10^3 + patch, but 0 in many files.
+  std::optional<std::vector<OpVersion>> op_versions;
+  KeptFields kept;
 };
 
 // The variables that block 0's `feed` operators write and its `fetch` operators read, in column order.
