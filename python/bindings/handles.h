@@ -46,4 +46,25 @@ struct DescHandle {
 using OpHandle = DescHandle<OpDesc>;    // core.OpDesc
 using VarHandle = DescHandle<VarDesc>;  // core.VarDesc
 
+// These raise IndexError for a block or an operator that does not exist.
+BlockHandle block_handle(const std::shared_ptr<Program>& program, int64_t index);
+OpHandle op_handle(const BlockHandle& block, int64_t index);
+// Nothing if the block itself does not declare it.
+std::optional<VarHandle> var_handle(const BlockHandle& block, std::string_view name);
+
+template <class Desc>
+DescHandle<Desc> standalone(Desc desc) {
+  const auto owned = std::make_shared<Desc>(std::move(desc));
+  return {owned, owned};
+}
+
+// core.VarDesc.VarType. Paddle has one enum for both DType and VarKind, with the same codes as theirs.
+enum class VarType : uint8_t {};
+
+inline VarType to_var_type(DType dtype) { return static_cast<VarType>(dtype); }
+inline VarType to_var_type(VarKind kind) { return static_cast<VarType>(kind); }
+// Each raises ValueError for a member of the other sort.
+DType to_dtype(VarType type);
+VarKind to_kind(VarType type);
+
 }  // namespace sampan::python

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <cstring>
+#include <string_view>
 
 #include "bindings.h"
 #include "sampan/base/error.h"
@@ -16,7 +17,10 @@ nb::handle exception_for(ErrorKind kind) {
     case ErrorKind::kResourceExhausted: return PyExc_MemoryError;
     case ErrorKind::kUnimplemented: return PyExc_NotImplementedError;
     case ErrorKind::kNotFound:
+    case ErrorKind::kAlreadyExists:
     case ErrorKind::kPreconditionNotMet:
+    case ErrorKind::kPermissionDenied:
+    case ErrorKind::kExecutionTimeout:
     case ErrorKind::kUnavailable: return PyExc_RuntimeError;
     case ErrorKind::kExternal: return PyExc_OSError;
     case ErrorKind::kFatal: break;
@@ -37,6 +41,28 @@ void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
         error.system_code() != 0 ? type(error.system_code(), message) : type(message);
     PyErr_SetObject(exception.type().ptr(), exception.ptr());
   }
+}
+
+// What `sampan.core` exports, a class before those whose signatures name it.
+void bind_core([[maybe_unused]] nb::module_& module) {
+  // One line per file.
+}
+
+// Most programs only run models, so the core is bound when a name is first missed, or all are listed.
+void bind_core_on_demand(nb::module_& module) {
+  const auto bind = [handle = nb::handle(module)] {
+    auto self = nb::borrow<nb::module_>(handle);
+    nb::delattr(self, "__getattr__");
+    nb::delattr(self, "__dir__");
+    bind_core(self);
+    return self;
+  };
+  module.def("__getattr__", [bind](const nb::str& name) -> nb::object {
+    // The import system probes for such names as `__path__`.
+    if (std::string_view(name.c_str()).starts_with("__")) throw nb::attribute_error(name.c_str());
+    return nb::getattr(bind(), name);
+  });
+  module.def("__dir__", [bind] { return nb::list(nb::getattr(bind(), "__dict__")); });
 }
 
 }  // namespace
@@ -62,4 +88,5 @@ NB_MODULE(_native, module) {
   python::bind_model(module);
   python::bind_config(module);
   python::bind_predictor(module);
+  python::bind_core_on_demand(module);
 }

@@ -21,7 +21,7 @@ VarDesc weight(const std::string& name, DType dtype, const Ints& shape) {
   return {name, VarKind::kDenseTensor, TensorDesc{dtype, shape}, true};
 }
 
-Program program_of(const StableList<VarDesc>& vars) { return {.blocks = {{.vars = vars}}}; }
+Program program_of(const NamedList<VarDesc>& vars) { return {.blocks = {{.vars = vars}}}; }
 
 template <class Number>
 std::vector<Number> elements(const Tensor& tensor) {

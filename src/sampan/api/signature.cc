@@ -5,7 +5,7 @@
 namespace sampan {
 
 Signature signature_of(const Program& program) {
-  const StableList<VarDesc>& vars = program.blocks[0].vars;
+  const NamedList<VarDesc>& vars = program.blocks[0].vars;
   const auto specs = [&](const std::vector<std::string>& names) {
     std::vector<TensorSpec> result;
     for (const std::string& name : names) {

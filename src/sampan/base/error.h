@@ -18,7 +18,10 @@ enum class ErrorKind : uint8_t {
   kResourceExhausted,   // MemoryError
   kUnimplemented,       // NotImplementedError
   kNotFound,            // RuntimeError
+  kAlreadyExists,       // RuntimeError
   kPreconditionNotMet,  // RuntimeError
+  kPermissionDenied,    // RuntimeError
+  kExecutionTimeout,    // RuntimeError
   kUnavailable,         // RuntimeError
   kExternal,            // OSError
   kFatal,               // SystemError

@@ -1,6 +1,7 @@
 #include "sampan/program/program.h"
 
 #include <algorithm>
+#include <atomic>
 #include <map>
 
 #include "sampan/base/error.h"
@@ -61,6 +62,11 @@ AttrValue list_of(std::span<const AttrValue> items) {
   if (numbers.size() == items.size()) return numbers;
   if (strings.size() == items.size()) return strings;
   invalid("a list must hold only numbers or only strings");
+}
+
+uint64_t DescIds::next() {
+  static std::atomic<uint64_t> last = 0;
+  return last.fetch_add(1, std::memory_order_relaxed) + 1;
 }
 
 const Attribute* OpDesc::find_attribute(std::string_view name) const {

@@ -13,6 +13,8 @@
 
 #include "sampan/base/dtype.h"
 #include "sampan/base/tensor.h"
+#include "sampan/program/distribution.h"
+#include "sampan/program/named_list.h"
 #include "sampan/program/stable_list.h"
 
 namespace sampan {
@@ -98,6 +100,29 @@ struct Slot {
 
 // Stands in a slot for "no variable".
 constexpr std::string_view kEmptyVariable = "@EMPTY@";
+// Stands for a variable that gets a name of its own when the operator is created.
+constexpr std::string_view kTempVariable = "@TEMP@";
+constexpr std::string_view kGradSuffix = "@GRAD";
+constexpr std::string_view kZeroSuffix = "@ZERO";  // Of a variable that is filled with zeros.
+constexpr std::string_view kNewGradSuffix = "@NEWGRAD@";
+
+// Tells descs apart within a process. A copy gets an id of its own, and keeps the original id.
+struct DescIds {
+  DescIds() = default;
+  DescIds(const DescIds& other) : original(other.original) {}
+  DescIds(DescIds&&) noexcept = default;
+  DescIds& operator=(const DescIds& other) { return *this = DescIds(other); }
+  DescIds& operator=(DescIds&& other) noexcept {
+    original = other.original;
+    return *this;
+  }
+  ~DescIds() = default;
+
+  static uint64_t next();
+
+  uint64_t own = next();
+  uint64_t original = own;
+};
 
 struct OpDesc {
   std::string type;
@@ -106,6 +131,7 @@ struct OpDesc {
   std::vector<Attribute> attributes;
   std::optional<bool> is_target;
   KeptFields kept;
+  DescIds ids;
 
   // Null when absent.
   const Attribute* find_attribute(std::string_view name) const;
@@ -138,11 +164,13 @@ struct VarDesc {
   KeptFields kept;
   // Among these are the description for an earlier kind, and one whose element type is no DType.
   KeptFields kept_of_type;
+  DescIds ids;
+  OnDemand<TensorDistAttr> dist_attr;
 };
 
 struct BlockDesc {
   int parent = -1;  // An earlier block, or -1 in block 0.
-  StableList<VarDesc> vars;
+  NamedList<VarDesc> vars;
   StableList<OpDesc> ops;
   int forward_block = -1;             // In a gradient block, the block that it is the gradient of.
   bool states_forward_block = false;  // A saved file has the index even if it is -1.

@@ -1,17 +1,17 @@
 #pragma once
 
+#include <deque>
 #include <initializer_list>
 #include <iterator>
 #include <memory>
-#include <vector>
 
 namespace sampan {
 
-// A vector with value semantics whose elements never move, and can be watched. That is what lets a handle
+// A sequence with value semantics whose elements never move, and can be watched. That is what lets a handle
 // follow a desc through any edits around it, and notice when the desc itself is removed.
 template <class T>
 class StableList {
-  using Items = std::vector<std::shared_ptr<T>>;
+  using Items = std::deque<std::shared_ptr<T>>;
 
   template <class Element>
   struct Iterator {
@@ -68,7 +68,6 @@ class StableList {
   }
   template <class Range>
   void append(const Range& items) {
-    items_.reserve(size() + std::size(items));
     for (const T& item : items) push_back(item);
   }
 
