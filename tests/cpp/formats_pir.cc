@@ -218,10 +218,14 @@ std::string file_with_everything() {
                op("1.concat", {7, 6}, {8}), op("1.relu_", {8}, {9}), fetch(9, "y", 0)});
 }
 
-TEST(Pir, RefusesEveryTruncation) { expect_every_truncation_to_fail(file_with_everything(), parse_program); }
+TEST(Pir, RefusesEveryTruncation) {
+  expect_every_truncation_to_fail(file_with_everything(),
+                                  [](std::string_view bytes) { parse_program(bytes); });
+}
 
 TEST(Pir, SurvivesChangedBytes) {
-  expect_changed_bytes_to_be_survived(file_with_everything(), "07\xff", parse_program);
+  expect_changed_bytes_to_be_survived(file_with_everything(), "07\xff",
+                                      [](std::string_view bytes) { parse_program(bytes); });
 }
 
 // The end of the JSON value that starts at `start`. No string here holds a bracket or a comma.

@@ -39,7 +39,7 @@ std::string runs_block(int index, const std::string& type = "while") {
 }
 
 auto parsing(const std::string& bytes) {
-  return [bytes] { parse_program(bytes); };
+  return [bytes] { parse_program(bytes, Purpose::kRunning); };
 }
 
 struct AttributeCase {
@@ -103,11 +103,83 @@ TEST(ProgramDesc, ReadsEveryNegativeSizeAsUnknown) {
   EXPECT_THAT(read.tensor->shape, ElementsAre(-1, 3, -1));
 }
 
-TEST(ProgramDesc, PassesOverTracebacksAndUnknownFields) {
+TEST(ProgramDesc, SkipsTracebacksOnlyForRunning) {
   const std::string body = field(1, field(1, "X") + field(2, "a") + field(2, "b")) + field(99, 1.5) +
                            attribute("op_callstack", AttrType::kStrings, field(8, "File train.py"));
-  const Program program = parse_program(block(0, -1, op("sum", body)) + field(3, "retired"));
-  EXPECT_THAT(listing(program.blocks[0]), ElementsAre("sum X=a,b ->"));
+  const std::string bytes = block(0, -1, op("sum", body)) + field(3, "retired");
+  EXPECT_THAT(listing(parse_program(bytes, Purpose::kRunning).blocks[0]), ElementsAre("sum X=a,b ->"));
+  EXPECT_THAT(listing(parse_program(bytes).blocks[0]),
+              ElementsAre("sum X=a,b -> op_callstack=[File train.py]"));
+}
+
+std::string rewritten(const std::string& bytes) { return serialize_program_desc(parse_program(bytes)); }
+
+std::string typed_var(const std::string& type, const std::string& rest = "") {
+  return field(3, field(1, "v") + field(2, type) + rest);
+}
+
+TEST(ProgramDesc, WritesBackWhatItRead) {
+  const std::string tensor = tensor_message(DType::kInt8, {-2, 3});
+  const std::string lod = field(1, tensor) + field(2, 0);
+  const std::string unknown = field(99, "new");
+  const std::string complex = field(1, 4) + field(5, field(1, 1.5) + field(2, -0.0));
+  const std::string scalars =
+      field(21, field(1, 1) + field(2, true)) + field(21, complex) + field(21, field(1, 2) + field(3, -7));
+  const std::vector<std::string> bodies = {
+      typed_var(field(1, 7) + field(3, lod),
+                field(3, false) + field(4, false) + field(5, true) + field(6, false)),
+      typed_var(field(1, 13) + field(3, lod) + field(4, lod) + unknown, unknown),
+      typed_var(field(1, 8) + field(2, tensor)),
+      typed_var(field(1, 15) + field(5, field(1, lod) + field(1, lod))),
+      typed_var(field(1, 15) + field(5, "")),
+      typed_var(field(1, 18) + field(7, field(1, 5))),
+      typed_var(field(1, 26) + field(9, tensor_message(DType{29}, {2}))),
+      typed_var(field(1, 7) + field(3, field(1, tensor_message(DType{32}, {})))),
+      typed_var(field(1, 31) + field(12, tensor)),
+      typed_var(field(1, DType::kFloat32)),
+      typed_var(field(1, 17), field(7, field(1, "a") + field(2, AttrType::kInts) + field(5, -1))),
+      field(4, field(1, field(1, "X") + unknown) + field(3, "any") + field(5, false) + unknown),
+      op("any",
+         attribute("a", AttrType::kScalar, field(20, complex)) + attribute("b", AttrType::kScalars, scalars)),
+      op("any",
+         attribute("a", AttrType::kString, field(3, 1) + field(5, std::string(20'000, 'x')) + unknown)),
+      field(5, -1) + unknown,
+  };
+  for (size_t i = 0; i < bodies.size(); ++i) {
+    EXPECT_EQ(rewritten(block(0, -1, bodies[i])), block(0, -1, bodies[i])) << "body " << i;
+  }
+  const std::string versions = field(5, field(1, field(1, "relu") + field(2, field(1, 0))));
+  for (const std::string& tail : {field(3, "retired") + field(4, field(1, 0)), field(4, "") + field(5, ""),
+                                  field(4, field(1, 2006002)) + versions + field(2, "retired")}) {
+    EXPECT_EQ(rewritten(block(0, -1) + tail), block(0, -1) + tail);
+  }
+}
+
+TEST(ProgramDesc, WritesEveryTypeOfAttribute) {
+  const std::vector<AttributeCase> cases = attribute_cases();
+  const std::vector<Attribute> read =
+      parse_program(rewritten(program_with_everything())).blocks[0].ops[1].attributes;
+  ASSERT_EQ(read.size(), cases.size());
+  for (size_t i = 0; i < cases.size(); ++i) EXPECT_EQ(read[i].value, cases[i].expected) << "case " << i;
+}
+
+TEST(ProgramDesc, WritesAnEditInPlaceOfWhatWasKept) {
+  const auto lod = [](const Ints& shape) { return field(1, tensor_message(DType::kFloat32, shape)); };
+  VarDesc edited =
+      parse_program(block(0, -1, typed_var(field(1, 7) + field(3, lod({-2})) + field(4, lod({9})))))
+          .blocks[0]
+          .vars[0];
+  edited.kind = VarKind::kTensorArray;
+  edited.tensor->shape = {5};
+  EXPECT_EQ(field(3, serialize_var(edited)), typed_var(field(1, 13) + field(4, lod({5}))));
+}
+
+TEST(ProgramDesc, RefusesToWriteAValueThatItsTypeCannotHold) {
+  const auto writing = [](const AttrValue& value) {
+    return [value] { serialize_op({.type = "any", .attributes = {{"a", AttrType::kInt, value}}}); };
+  };
+  EXPECT_THAT(writing(int64_t{1} << 40), fails_with("any: attribute 'a' has 32 bits"));
+  EXPECT_THAT(writing("text"), fails_with("attribute 'a' is not of its type"));
 }
 
 TEST(ProgramDesc, IsNotTakenForJsonWhenItsLengthIsABrace) {
@@ -166,11 +238,14 @@ TEST(ProgramDesc, SaysWhatIsWrongAndWhere) {
 }
 
 TEST(ProgramDesc, RefusesEveryTruncation) {
-  expect_every_truncation_to_fail(program_with_everything(), parse_program);
+  expect_every_truncation_to_fail(program_with_everything(),
+                                  [](std::string_view bytes) { parse_program(bytes); });
 }
 
 TEST(ProgramDesc, SurvivesChangedBytes) {
-  expect_changed_bytes_to_be_survived(program_with_everything(), kBinaryDamage, parse_program);
+  expect_changed_bytes_to_be_survived(program_with_everything(), kBinaryDamage, [](std::string_view bytes) {
+    serialize_program_desc(parse_program(bytes));
+  });
 }
 
 }  // namespace

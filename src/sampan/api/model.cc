@@ -101,7 +101,7 @@ Model Model::load(const std::filesystem::path& path, const std::optional<std::fi
                   const LoadOptions& options) {
   check_options(options);
   const ModelFiles files = locate_model(path, weights);
-  const Program program = read_program(files.program);
+  const Program program = read_program(files.program, Purpose::kRunning);
   const auto in_file = [&](auto action) {
     try {
       return action();
@@ -115,7 +115,7 @@ Model Model::load(const std::filesystem::path& path, const std::optional<std::fi
 }
 
 Model Model::from_bytes(std::string_view program, std::string_view weights, const LoadOptions& options) {
-  const Program parsed = parse_program(program);
+  const Program parsed = parse_program(program, Purpose::kRunning);
   return {parsed, parse_weights(parsed, weights), options};
 }
 

@@ -46,7 +46,7 @@ std::optional<double> count_flops(const LoweredProgram& lowered, const std::map<
 
 Summary summarize(const std::filesystem::path& path, const std::map<std::string, Ints>& shapes) {
   Summary summary{locate_model(path).program};
-  const Program program = read_program(summary.file);
+  const Program program = read_program(summary.file, Purpose::kRunning);
   summary.format = program.format == ProgramFormat::kPir ? "PIR" : "ProgramDesc";
   Signature signature = signature_of(program);
   summary.inputs = std::move(signature.inputs);

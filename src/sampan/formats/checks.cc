@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <span>
-#include <unordered_set>
 
 #include "sampan/base/error.h"
 
@@ -13,6 +12,7 @@ namespace sampan {
 namespace {
 
 bool is_text(std::string_view bytes) {
+  if (std::ranges::all_of(bytes, [](signed char byte) { return byte > 0; })) return true;
   rapidjson::MemoryStream stream(bytes.data(), bytes.size());
   while (stream.Tell() < bytes.size()) {
     unsigned code_point = 0;
@@ -82,9 +82,8 @@ void check_structure(const Program& program) {
   check_tree(program.blocks);
   for (int index = 0; index < std::ssize(program.blocks); ++index) {
     const BlockDesc& block = program.blocks[index];
-    std::unordered_set<std::string_view> names(block.vars.size());
     for (const VarDesc& var : block.vars) {
-      if (!names.insert(var.name).second) invalid("block {} declares '{}' twice", index, var.name);
+      if (block.vars.find(var.name) != &var) invalid("block {} declares '{}' twice", index, var.name);
     }
     for (size_t op = 0; op < block.ops.size(); ++op) check_sub_blocks(program.blocks, index, op);
   }

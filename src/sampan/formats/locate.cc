@@ -1,4 +1,5 @@
-// Finds a model's files under the names that Paddle and its model zoos have used.
+#include "sampan/formats/locate.h"
+
 #include <cerrno>
 #include <set>
 
@@ -18,13 +19,6 @@ bool is_file(const fs::path& path) {
 }
 
 fs::path with_suffix(fs::path prefix, std::string_view suffix) { return prefix += suffix; }
-
-// Model folders hold other JSON too, such as `config.json`.
-bool is_pir_program(const fs::path& path) {
-  if (!is_file(path)) return false;
-  const std::string head = File(path).contents(kHeadSize);
-  return head.find("\"base_code\"") != std::string::npos || head.find("\"regions\"") != std::string::npos;
-}
 
 // Where both generations were exported, the newer is taken, as Paddle 3 does.
 std::optional<fs::path> program_with_prefix(const fs::path& prefix) {
@@ -71,6 +65,14 @@ fs::path locate_program(const fs::path& path) {
               ENOENT);
 }
 
+}  // namespace
+
+bool is_pir_program(const fs::path& path) {
+  if (!is_file(path)) return false;
+  const std::string head = File(path).contents(kHeadSize);
+  return head.find("\"base_code\"") != std::string::npos || head.find("\"regions\"") != std::string::npos;
+}
+
 fs::path locate_weights(const fs::path& program) {
   fs::path combined = fs::path(program).replace_extension(".pdiparams");
   if (is_file(combined) || (program.has_extension() && program.stem() != "__model__")) return combined;
@@ -80,8 +82,6 @@ fs::path locate_weights(const fs::path& program) {
   }
   return folder;
 }
-
-}  // namespace
 
 ModelFiles locate_model(const fs::path& path, const std::optional<fs::path>& weights) {
   const fs::path program = locate_program(path);

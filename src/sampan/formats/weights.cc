@@ -1,5 +1,7 @@
 // Paddle's weight records. Each is: u32 version, u64 count of LoD levels, the levels (u64 length in bytes,
 // then offsets), u32 version, i32 length of a TensorDesc, that message, and the elements.
+#include "sampan/formats/weights.h"
+
 #include <algorithm>
 #include <bit>
 #include <functional>
@@ -7,6 +9,7 @@
 
 #include "sampan/base/error.h"
 #include "sampan/base/file.h"
+#include "sampan/formats/checks.h"
 #include "sampan/formats/content.h"
 #include "sampan/formats/model_files.h"
 #include "sampan/formats/program_desc.h"
@@ -102,18 +105,23 @@ int64_t claimed_bytes(const TensorDesc& stored) {
   }
 }
 
-Tensor read_record(Cursor& cursor, const VarDesc& var) {
+const TensorDesc& declared_type(const VarDesc& var) {
   if (var.kind != VarKind::kDenseTensor) {
-    unimplemented("only dense tensors can be loaded, but this is {}", var.kind == VarKind::kSelectedRows
-                                                                          ? "a sparse table (SelectedRows)"
-                                                                          : "another kind of variable");
+    unimplemented("only dense tensors can be weights, but this is {}", var.kind == VarKind::kSelectedRows
+                                                                           ? "a sparse table (SelectedRows)"
+                                                                           : "another kind of variable");
   }
   if (!var.tensor) invalid("the program gives it no type");
+  return *var.tensor;
+}
+
+Tensor read_record(Cursor& cursor, const VarDesc& var) {
+  const TensorDesc& declared = declared_type(var);
   const int64_t offset = cursor.offset();
   TensorDesc stored = read_header(cursor);
-  if (!fits(stored, *var.tensor)) {
+  if (!fits(stored, declared)) {
     invalid("the program declares {}, but the record at byte {} holds {}; are these another model's weights?",
-            describe(*var.tensor), offset, describe(stored));
+            describe(declared), offset, describe(stored));
   }
   cursor.require(claimed_bytes(stored));
   Tensor tensor(stored.dtype, std::move(stored.shape));
@@ -156,21 +164,43 @@ void read_file(const std::filesystem::path& path, Variables variables, Weights& 
   }
 }
 
-std::filesystem::path file_of(const VarDesc& var, const std::filesystem::path& folder) {
+template <class Integer>
+std::string bytes_of(Integer value) {
+  return {reinterpret_cast<const char*>(&value), sizeof(value)};
+}
+
+WeightRecord record_of(const VarDesc& var, const Weights& weights) {
+  const TensorDesc& declared = declared_type(var);
+  const auto found = weights.find(var.name);
+  if (found == weights.end() || !found->second.defined()) invalid("it has no value");
+  const Tensor& tensor = found->second;
+  const TensorDesc given{tensor.dtype(), checked_shape(tensor.shape())};
+  if (!fits(given, declared)) {
+    invalid("the program declares {}, but its value is {}", describe(declared), describe(given));
+  }
+  const std::string desc = serialize_tensor_desc(given);
+  const std::string version = bytes_of(uint32_t{0});
+  return {&var,
+          version + bytes_of(uint64_t{0}) + version + bytes_of(static_cast<int32_t>(desc.size())) + desc,
+          {tensor.as<const char>(), static_cast<size_t>(tensor.bytes())}};
+}
+
+}  // namespace
+
+std::filesystem::path file_name_in(const std::filesystem::path& folder, const VarDesc& var) {
   const std::filesystem::path name = var.name;
   if (name.empty() || name.is_absolute() || std::count(name.begin(), name.end(), "..") != 0) {
     invalid("{}: the weight '{}' does not name a file inside this folder", folder.native(), var.name);
   }
-  return folder / name;
+  return name.lexically_normal();
 }
-
-}  // namespace
 
 Weights read_weights(const Program& program, const std::filesystem::path& file_or_folder) {
   const std::vector<const VarDesc*> variables = stored_variables(program);
   Weights weights;
   if (std::error_code ignored; std::filesystem::is_directory(file_or_folder, ignored)) {
-    for (const VarDesc* var : variables) read_file(file_of(*var, file_or_folder), {&var, 1}, weights);
+    for (const VarDesc* var : variables)
+      read_file(file_or_folder / file_name_in(file_or_folder, *var), {&var, 1}, weights);
   } else if (!variables.empty()) {
     read_file(file_or_folder, variables, weights);
   }
@@ -186,6 +216,26 @@ Weights parse_weights(const Program& program, std::string_view bytes) {
   Weights weights;
   if (!variables.empty()) read_records({std::ssize(bytes), copy}, variables, weights);
   return weights;
+}
+
+std::vector<WeightRecord> weight_records(const Program& program, const Weights& weights) {
+  std::vector<WeightRecord> records;
+  for (const VarDesc* var : stored_variables(program)) {
+    try {
+      records.push_back(record_of(*var, weights));
+    } catch (const Error& error) {
+      throw error.within(text("weight '{}'", var->name));
+    }
+  }
+  return records;
+}
+
+std::string serialize_weights(const Program& program, const Weights& weights) {
+  std::string bytes;
+  for (const WeightRecord& record : weight_records(program, weights)) {
+    bytes.append(record.header).append(record.elements);
+  }
+  return bytes;
 }
 
 }  // namespace sampan

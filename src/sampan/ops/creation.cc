@@ -68,7 +68,7 @@ void define_creation(OpRegistry& ops) {
       .in("X")
       .out("Out")
       .attr("value", 0.0F)
-      .or_tensor("ValueTensor")
+      .or_operand("ValueTensor")
       .attr("dtype", -1)
       .pir("full_like", {"X", "value"})
       .lower([](Lowering& op) {

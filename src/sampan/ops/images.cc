@@ -216,8 +216,8 @@ void define_images(OpRegistry& ops) {
     convolution(ops, type)
         .attr("output_padding", Ints{})
         .attr("output_size", Ints{})
-        .or_tensor("OutputSize")
-        .or_tensor_list("OutputSizeList")
+        .or_operand("OutputSize")
+        .or_operand("OutputSizeList", Arity::kList)
         .pir(type, {"Input", "Filter", "output_size"})
         .lower(lower_conv_transpose);
   }
@@ -227,8 +227,8 @@ void define_images(OpRegistry& ops) {
       .out("Out")
       .required("pooling_type", AttrType::kString)
       .required("ksize", AttrType::kInts)
-      .or_tensor("KernelSize")
-      .or_tensor_list("KernelSizeList")
+      .or_operand("KernelSize")
+      .or_operand("KernelSizeList", Arity::kList)
       .attr("global_pooling", false)
       .attr("adaptive", false)
       .attr("ceil_mode", false)

@@ -215,8 +215,8 @@ void define_manipulation(OpRegistry& ops) {
   });
   define_both(ops, "squeeze", "squeeze2", [](OpSchema& op) {
     op.attr("axes", Ints{})
-        .or_tensor("AxesTensor")
-        .or_tensor_list("AxesTensorList")
+        .or_operand("AxesTensor")
+        .or_operand("AxesTensorList", Arity::kList)
         .pir("squeeze", {"X", "axes"})
         .lower(lower_squeeze);
   });
@@ -260,7 +260,7 @@ void define_manipulation(OpRegistry& ops) {
       .attr("num", 0)
       .attr("sections", Ints{})
       .or_tensor_list("SectionsTensorList")
-      .or_tensor("SectionsTensor")
+      .or_operand("SectionsTensor")
       .pir("split", {"X", "sections", "axis"})
       .pir("split_with_num", {"X", "axis"})
       .lower(lower_split);

@@ -135,7 +135,7 @@ void define_normalization(OpRegistry& ops) {
       .out("Out")
       .out("Mask", kOptional)
       .attr("dropout_prob", 0.5F)
-      .or_tensor("ProbabilityTensor")
+      .or_operand("ProbabilityTensor")
       .attr("is_test", false)
       .attr("dropout_implementation", "downgrade_in_infer")
       .attr("fix_seed", false)

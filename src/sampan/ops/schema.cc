@@ -68,6 +68,11 @@ OpSchema& OpSchema::or_tensor_list(std::string_view slot) {
   return *this;
 }
 
+OpSchema& OpSchema::or_operand(std::string_view slot, Arity arity) {
+  attributes.back().tensors.push_back({slot, arity, true});
+  return *this;
+}
+
 OpSchema& OpSchema::pir(std::string_view name, std::vector<std::string_view> operands,
                         std::vector<std::string_view> results) {
   spellings.push_back({name, std::move(operands), std::move(results)});

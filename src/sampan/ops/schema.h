@@ -29,6 +29,7 @@ enum class Arity : uint8_t { kOne, kOptional, kList };
 struct SlotSchema {
   std::string_view name;
   Arity arity = Arity::kOne;
+  bool is_pir_only = false;  // It holds an operand of PIR's, and Paddle 2 has no such slot.
 };
 
 struct AttrSchema {
@@ -78,6 +79,8 @@ struct OpSchema {
   // Each lets an input slot replace the attribute declared last. Call them strongest first.
   OpSchema& or_tensor(std::string_view slot);
   OpSchema& or_tensor_list(std::string_view slot);
+  // Likewise, with a slot that Paddle 2 lacks. `arity` is kOptional for one tensor, or kList.
+  OpSchema& or_operand(std::string_view slot, Arity arity = Arity::kOptional);
 
   OpSchema& pir(std::string_view name, std::vector<std::string_view> operands = {},
                 std::vector<std::string_view> results = {});

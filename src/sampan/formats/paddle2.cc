@@ -1,0 +1,380 @@
+// Respells a program that came from PIR so that Paddle 2.6, and the tools that read its files, accept it.
+// Most of that follows from the schemas; the operators that need more have a function each.
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <set>
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
+
+#include "sampan/base/error.h"
+#include "sampan/formats/model_files.h"
+#include "sampan/ops/infer.h"
+#include "sampan/ops/schema.h"
+#include "sampan/program/edit.h"
+
+namespace sampan {
+namespace {
+
+using Names = std::vector<std::string>;
+
+constexpr int64_t kPaddleVersion = 2'006'002;
+
+// Those of our operators whose definition Paddle 2.6.2 has revised, with its number for the revision.
+constexpr auto kRevisions = std::to_array<std::pair<std::string_view, int>>({
+    {"clip", 1},
+    {"conv2d", 1},
+    {"conv2d_transpose", 2},
+    {"depthwise_conv2d", 1},
+    {"depthwise_conv2d_transpose", 1},
+    {"elementwise_add", 1},
+    {"elementwise_div", 1},
+    {"elementwise_mul", 1},
+    {"elementwise_pow", 1},
+    {"elementwise_sub", 1},
+    {"equal", 1},
+    {"fill_constant", 2},
+    {"greater_equal", 1},
+    {"greater_than", 1},
+    {"leaky_relu", 1},
+    {"less_equal", 1},
+    {"less_than", 1},
+    {"matmul", 1},
+    {"not_equal", 1},
+});
+
+bool is_numbered(const VarDesc& var) { return var.name.starts_with('%') && !var.persistable; }
+
+// The names tell even of a program that has been through bytes since.
+bool came_from_pir(const Program& program) {
+  return program.format == ProgramFormat::kPir || std::ranges::any_of(program.blocks[0].vars, is_numbered);
+}
+
+Attribute dtype_attribute(std::string name, DType dtype) {
+  return {std::move(name), AttrType::kInt, static_cast<int64_t>(dtype)};
+}
+
+template <class T>
+T* value_of(OpDesc& op, std::string_view name) {
+  const auto found = std::ranges::find(op.attributes, name, &Attribute::name);
+  return found == op.attributes.end() ? nullptr : std::get_if<T>(&found->value);
+}
+
+// Calls `action` on each place where an operator names a variable.
+template <class Action>
+void for_each_name(Program& program, Action action) {
+  for (BlockDesc& block : program.blocks) {
+    for (OpDesc& op : block.ops) {
+      for (Slot& slot : op.inputs) std::ranges::for_each(slot.variables, action);
+      for (Slot& slot : op.outputs) std::ranges::for_each(slot.variables, action);
+      for (Attribute& attribute : op.attributes) {
+        if (attribute.type == AttrType::kVar) action(std::get<std::string>(attribute.value));
+        if (attribute.type == AttrType::kVars)
+          std::ranges::for_each(std::get<Names>(attribute.value), action);
+      }
+    }
+  }
+}
+
+class Respeller {
+ public:
+  explicit Respeller(Program program) : program_(std::move(program)) {
+    for (const BlockDesc& each : program_.blocks) {
+      for (const VarDesc& var : each.vars) taken_.insert(var.name);
+      for (const OpDesc& op : each.ops) {
+        for (const Slot& slot : op.inputs) read_.insert(slot.variables.begin(), slot.variables.end());
+      }
+    }
+  }
+
+  Program respell() && {
+    std::set<std::string> causes;
+    for (block_ = 0; block_ < std::ssize(program_.blocks); ++block_) {
+      for (OpDesc& op : std::exchange(block().ops, {})) {
+        const std::string type = op.type;
+        try {
+          respell(std::move(op));
+        } catch (const Error& error) {
+          causes.insert(error.what() == type ? type : text("{}: {}", type, error.what()));
+        }
+      }
+    }
+    if (!causes.empty())
+      unimplemented("a ProgramDesc cannot express this program:\n  {}", join(causes, ";\n  "));
+    tidy_variables();
+    stamp();
+    return std::move(program_);
+  }
+
+ private:
+  BlockDesc& block() { return program_.blocks[block_]; }
+
+  // Variables
+
+  std::string fresh_name(const std::string& wanted) {
+    std::string name = wanted;
+    while (!taken_.insert(name).second) name = text("{}_{}", wanted, ++repeats_);
+    return name;
+  }
+
+  std::string declare(const std::string& wanted, std::optional<TensorDesc> type,
+                      VarKind kind = VarKind::kDenseTensor) {
+    return block().vars.push_back({fresh_name(wanted), kind, std::move(type)}).name;
+  }
+
+  VarDesc& variable(std::span<const std::string> names) {
+    if (names.size() != 1) invalid("a slot has {} variables instead of 1", names.size());
+    VarDesc* var = find_var_recursive(program_, block_, names[0]);
+    if (!var) invalid("'{}' is not declared", names[0]);
+    return *var;
+  }
+
+  TensorDesc type_of(std::span<const std::string> names) { return tensor_of(variable(names)); }
+
+  std::string cast(const std::string& name, DType dtype) {
+    const TensorDesc type = type_of({&name, 1});
+    if (type.dtype == dtype) return name;
+    std::string result = declare("cast", TensorDesc{dtype, type.shape});
+    respell({"cast", {{"X", {name}}}, {{"Out", {result}}}, {dtype_attribute("out_dtype", dtype)}});
+    return result;
+  }
+
+  // A tensor for each element of a vector.
+  Names unpack(const std::string& name) {
+    const TensorDesc type = type_of({&name, 1});
+    constexpr int64_t kLongest = 1 << 16;
+    if (type.shape.size() != 1 || type.shape[0] < 1 || type.shape[0] > kLongest) {
+      invalid("'{}' must be a short vector of known length, but is {}", name, to_string(type.shape));
+    }
+    Names elements(type.shape[0]);
+    for (std::string& element : elements) element = declare("element", TensorDesc{type.dtype, {1}});
+    respell({"split", {{"X", {name}}}, {{"Out", elements}}, {{"num", AttrType::kInt, type.shape[0]}}});
+    return elements;
+  }
+
+  // Drops what no operator names any more, and gives "%12" a name that is an identifier, "tmp_12".
+  void tidy_variables() {
+    std::unordered_set<std::string> used;
+    for_each_name(program_, [&](const std::string& name) { used.insert(name); });
+    std::unordered_set<std::string> visible;
+    for (const Names& names : {feed_names(program_), fetch_names(program_)})
+      visible.insert(names.begin(), names.end());
+
+    std::unordered_map<std::string, std::string> renamed;
+    for (BlockDesc& each : program_.blocks) {
+      for (VarDesc var : std::exchange(each.vars, {})) {
+        if (!var.persistable && !used.contains(var.name)) continue;
+        if (is_numbered(var) && !visible.contains(var.name)) {
+          std::string& name = renamed[var.name];
+          if (name.empty()) name = fresh_name("tmp_" + var.name.substr(1));
+          var.name = name;
+        }
+        if (var.kind == VarKind::kDenseTensor) mutable_tensor_of(var);
+        each.vars.push_back(std::move(var));
+      }
+    }
+    for_each_name(program_, [&](std::string& name) {
+      if (const auto found = renamed.find(name); found != renamed.end()) name = found->second;
+    });
+  }
+
+  void stamp() {
+    program_.format = ProgramFormat::kProgramDesc;
+    program_.version = kPaddleVersion;
+    program_.op_versions.emplace();
+    for (const auto& [type, version] : kRevisions)
+      program_.op_versions->push_back({std::string(type), version});
+  }
+
+  // What holds for every operator
+
+  void respell(OpDesc op) {
+    if (op.type == "shape64") return shape64(std::move(op));
+    if (op.type == "full_int_array") return full_int_array(std::move(op));
+    if (op.type == "fill_any_like" && !op.input("ValueTensor").empty()) return fill_like(std::move(op));
+    if (op.type == "feed") variable(op.output("Out")).need_check_feed = true;
+
+    std::vector<OpDesc> afterwards;
+    if (const OpSchema* schema = OpRegistry::builtin().find(op.type)) {
+      if (op.type == "fill_constant") keep_digits(op);
+      if (op.type == "slice") clamp_bounds(op);
+      if (op.type == "batch_norm") afterwards = update_statistics_in_place(op);
+      conform_attributes(op, *schema);
+      complete_outputs(op, *schema);
+      add_what_paddle_requires(op);
+    } else if (op.type.find('.') != std::string::npos) {  // Still under its dialect's name.
+      unimplemented("{}", op.type);
+    }
+    block().ops.push_back(std::move(op));
+    for (OpDesc& next : afterwards) block().ops.push_back(std::move(next));
+  }
+
+  // A computed value that has no slot in Paddle 2 goes, element by element, to the attribute's list slot if
+  // it has one. Otherwise the attribute itself names the variables.
+  void conform_attributes(OpDesc& op, const OpSchema& schema) {
+    std::erase_if(op.attributes, [&](const Attribute& each) {
+      return !schema.find_attribute(each.name) && !each.name.starts_with("op_");
+    });
+    std::vector<Attribute> naming;
+    for (const AttrSchema& attribute : schema.attributes) {
+      const std::string name(attribute.name);
+      const auto own = std::ranges::find(attribute.tensors, false, &SlotSchema::is_pir_only);
+      for (const SlotSchema& slot : attribute.tensors) {
+        const Names variables(op.input(slot.name).begin(), op.input(slot.name).end());
+        if (variables.empty()) continue;
+        // Paddle demands a required attribute even where it does not look at it.
+        if (!attribute.fallback && !op.find_attribute(name)) {
+          op.attributes.push_back(
+              {name, attribute.type, attribute.type == AttrType::kInts ? AttrValue(Ints()) : 0.0});
+        }
+        if (!slot.is_pir_only) continue;
+        remove_slot(op.inputs, slot.name);
+        if (own != attribute.tensors.end()) {
+          set_slot(op.inputs, own->name, unpack(variables[0]));
+          set_attribute(op.attributes, {name, attribute.type, Ints(op.input(own->name).size(), -1)});
+        } else if (slot.arity == Arity::kList) {
+          naming.push_back({name, AttrType::kVars, variables});
+        } else {
+          naming.push_back({name, AttrType::kVar, variables[0]});
+        }
+      }
+    }
+    check_attrs(op);
+    for (Attribute& attribute : naming) set_attribute(op.attributes, std::move(attribute));
+  }
+
+  // Paddle's kernels write every output, read or not.
+  void complete_outputs(OpDesc& op, const OpSchema& schema) {
+    for (const SlotSchema& slot : schema.outputs) {
+      if (slot.arity == Arity::kList) continue;
+      if (op.output(slot.name).empty()) {
+        TensorDesc type;
+        if (slot.name == "XShape") {
+          type = type_of(op.input("X"));
+          type.shape.insert(type.shape.begin(), 0);
+        }
+        set_slot(op.outputs, slot.name, {declare(text("{}.{}", op.type, slot.name), std::move(type))});
+      } else if (VarDesc& var = variable(op.output(slot.name)); var.kind == VarKind::kRaw) {
+        var.kind = VarKind::kDenseTensor;  // PIR gave it no type.
+        if (op.type == "assign") var.tensor = type_of(op.input("X"));
+      }
+    }
+  }
+
+  // Single operators
+
+  // What Paddle 2 or OpenVINO looks at, though it adds nothing to the meaning.
+  void add_what_paddle_requires(OpDesc& op) {
+    if (op.type == "cast")
+      set_attribute(op.attributes, dtype_attribute("in_dtype", type_of(op.input("X")).dtype));
+    if (op.type == "while") {
+      if (op.output("StepScopes").empty()) {
+        set_slot(op.outputs, "StepScopes", {declare("while.StepScopes", std::nullopt, VarKind::kStepScopes)});
+      }
+      set_attribute(op.attributes, {"is_test", AttrType::kBool, int64_t{1}});
+    }
+    if (const Ints* axes = value_of<Ints>(op, "dim"); axes && axes->empty()) {
+      set_attribute(op.attributes, {"reduce_all", AttrType::kBool, int64_t{1}});
+    }
+    for (Slot& slot : op.inputs) {
+      if (slot.name != "OutSize" && slot.name != "SizeTensor") continue;
+      for (std::string& name : slot.variables) name = cast(name, DType::kInt32);
+    }
+  }
+
+  void shape64(OpDesc op) {
+    const Names result(op.output("Out").begin(), op.output("Out").end());
+    const std::string narrow = declare("shape", TensorDesc{DType::kInt32, type_of(result).shape});
+    respell({"shape", std::move(op.inputs), {{"Out", {narrow}}}});
+    respell({"cast", {{"X", {narrow}}}, {{"Out", result}}, {dtype_attribute("out_dtype", DType::kInt64)}});
+  }
+
+  void full_int_array(OpDesc op) {
+    check_attrs(op);
+    const Ints* values = value_of<Ints>(op, "value");
+    if (!values) invalid("'value' must be a list of integers");
+    const DType dtype = type_of(op.output("Out")).dtype;
+    const auto fill = [&](std::vector<Slot> outputs, int64_t count, int64_t value) {
+      respell({"fill_constant",
+               {},
+               std::move(outputs),
+               {{"shape", AttrType::kLongs, Ints{count}},
+                {"value", AttrType::kLong, value},
+                dtype_attribute("dtype", dtype)}});
+    };
+    if (values->size() < 2)
+      return fill(op.outputs, std::ssize(*values), values->empty() ? 0 : values->front());
+    Names elements;
+    for (const int64_t value : *values) {
+      elements.push_back(declare("element", TensorDesc{dtype, {1}}));
+      fill({{"Out", {elements.back()}}}, 1, value);
+    }
+    respell({"concat", {{"X", elements}}, op.outputs});
+  }
+
+  // Only `fill_constant` has a slot for a computed value.
+  void fill_like(OpDesc op) {
+    const std::string like = variable(op.input("X")).name;
+    const DType dtype = type_of(op.output("Out")).dtype;
+    const std::string sizes =
+        declare("shape", TensorDesc{DType::kInt32, {std::ssize(type_of(op.input("X")).shape)}});
+    respell({"shape", {{"Input", {like}}}, {{"Out", {sizes}}}});
+    const std::string value = cast(variable(op.input("ValueTensor")).name, dtype);
+    respell({"fill_constant",
+             {{"ShapeTensor", {sizes}}, {"ValueTensor", {value}}},
+             std::move(op.outputs),
+             {dtype_attribute("dtype", dtype)}});
+  }
+
+  // The attribute `value` is a float, so a number that needs more goes in `str_value` as well.
+  static void keep_digits(OpDesc& op) {
+    const auto* integer = value_of<int64_t>(op, "value");
+    const auto* real = value_of<double>(op, "value");
+    const auto* digits = value_of<std::string>(op, "str_value");
+    if ((digits && !digits->empty()) || !op.input("ValueTensor").empty()) return;
+    if (integer || (real && std::isfinite(*real) && static_cast<float>(*real) != *real)) {
+      set_attribute(op.attributes,
+                    {"str_value", AttrType::kString, integer ? text("{}", *integer) : text("{}", *real)});
+    }
+  }
+
+  // The bounds have 32 bits, and the largest stands for the end of any axis.
+  static void clamp_bounds(OpDesc& op) {
+    constexpr int64_t kEnd = std::numeric_limits<int32_t>::max();
+    for (Ints* bounds : {value_of<Ints>(op, "starts"), value_of<Ints>(op, "ends")}) {
+      if (!bounds) continue;
+      for (int64_t& bound : *bounds) bound = std::clamp(bound, -kEnd, kEnd);
+    }
+  }
+
+  // Paddle 2 demands that the running statistics leave in the variables that they came in. Returns the
+  // copies to PIR's own results, where those are read.
+  std::vector<OpDesc> update_statistics_in_place(OpDesc& op) {
+    std::vector<OpDesc> copies;
+    for (const std::string slot : {"Mean", "Variance"}) {
+      const std::string statistic = variable(op.input(slot)).name;
+      for (const std::string& result : op.output(slot + "Out")) {
+        if (result != statistic && read_.contains(result))
+          copies.push_back({"assign", {{"X", {statistic}}}, {{"Out", {result}}}});
+      }
+      set_slot(op.outputs, slot + "Out", {statistic});
+    }
+    return copies;
+  }
+
+  Program program_;
+  int block_ = 0;
+  std::unordered_set<std::string> taken_;
+  std::unordered_set<std::string> read_;
+  int64_t repeats_ = 0;
+};
+
+}  // namespace
+
+Program to_paddle2(Program program) {
+  return came_from_pir(program) ? Respeller(std::move(program)).respell() : std::move(program);
+}
+
+}  // namespace sampan
