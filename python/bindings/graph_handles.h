@@ -20,9 +20,11 @@ struct GraphHandle {
 // core.Node. Two handles of one node are equal and hash alike, also once it is removed.
 struct NodeHandle {
   std::shared_ptr<core::Node> node;  // Shares the ownership of its graph.
+  std::shared_ptr<Program> origin;   // Where an operator's block attributes are looked up, if anywhere.
 
   template <class Owner>
-  NodeHandle(const std::shared_ptr<Owner>& owner, core::Node& target) : node(owner, &target) {}
+  NodeHandle(const std::shared_ptr<Owner>& owner, core::Node& target, std::shared_ptr<Program> program = {})
+      : node(owner, &target), origin(std::move(program)) {}
 
   core::Node& get() const {
     if (node->is_removed()) fail(ErrorKind::kPreconditionNotMet, "{} has been removed", describe(*node));

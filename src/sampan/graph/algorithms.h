@@ -10,7 +10,8 @@
 
 namespace sampan::core {
 
-// These four look at one block. An operator's predecessors are the inputs of its inputs.
+// These look at one block. An operator's predecessors are the inputs of its inputs; those that have left the
+// graph do not count, and one that is a variable is an error.
 
 // Each operator with its direct predecessors, all by ascending id.
 std::vector<std::pair<Node*, std::vector<Node*>>> build_adjacency_list(const Graph& graph);
@@ -18,21 +19,26 @@ bool has_circle(const Graph& graph);
 // The operators in depth-first post-order, visiting them and their predecessors by ascending id. Throws,
 // naming the operators, when there is a cycle.
 std::vector<Node*> topology_sort(const Graph& graph);
-// The number of weakly connected components, isolated nodes included.
+// The same, visiting by position: the operators stay where they were wherever dependencies allow, and a new
+// one comes just before the first that needs it.
+std::vector<Node*> program_order(const Graph& graph);
+// The weakly connected components, isolated nodes included, and the nodes of each, by ascending id.
+std::vector<std::vector<Node*>> components(const Graph& graph);
 size_t graph_num(const Graph& graph);
 
 // These take a main graph, and cover all its blocks.
 
-// Throws kInvalidArgument for the first of these that it finds: an edge that only one end lists, or that joins
-// two nodes of one type, or a removed node; a cycle; an operator whose edges are not the variables that its desc
-// names; nodes of one persistable variable whose descs disagree.
+// Throws kInvalidArgument for the first of these that it finds: an edge that only one end lists, or that
+// joins two nodes of one type, or a removed node; a cycle; an operator whose edges are not the variables that
+// its desc names; nodes of one persistable variable whose descs disagree.
 void verify(const Graph& graph);
 
-// The operators keep their positions wherever dependencies allow, and a new one goes just before the first that
-// needs it. Where the nodes of one variable disagree, the newest is believed. Throws when there is a cycle.
+// The operators come in `program_order`. Where the nodes of one variable disagree, the newest is believed.
 Program to_program(const Graph& graph);
 
-// The graph in Graphviz's language, laid out for reading.
+// The graph in Graphviz's language, laid out for reading; a sub-graph gives its own block alone. The nodes in
+// a block's attribute kMarkedNodes, if it has one, stand out in red.
+constexpr std::string_view kMarkedNodes = "__graphviz__marked_node__";
 std::string to_dot(const Graph& graph);
 
 // The values are Paddle's codes.
@@ -44,15 +50,18 @@ class OpDependencies {
   static constexpr size_t kMaxOps = 10'000;
 
   // Throws kResourceExhausted for a block of more than kMaxOps operators.
-  OpDependencies(const Program& program, size_t block);
+  explicit OpDependencies(const Graph& graph);
 
   size_t size() const { return size_; }
-  // kBefore when the operator at index `first` must precede the one at `second`.
+  // kBefore when `first` must precede `second`. Operators are counted in order of id.
   Dep between(size_t first, size_t second) const;
 
  private:
+  bool precedes(size_t first, size_t second) const;
+
   size_t size_;
-  std::vector<uint64_t> ancestors_;
+  size_t words_;
+  std::vector<uint64_t> ancestors_;  // A row of `words_` for each operator.
 };
 
 // One for each block.

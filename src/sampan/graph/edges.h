@@ -1,3 +1,4 @@
+// The edge lists of a Node.
 #pragma once
 
 #include <cstddef>
@@ -29,7 +30,7 @@ class Edges {
     Entry* last = nullptr;
 
     void append(Entry& entry) {
-      (entry.*kPlace).previous = last;
+      entry.*kPlace = {last, nullptr};
       (last ? (last->*kPlace).next : first) = &entry;
       last = &entry;
     }
@@ -39,6 +40,7 @@ class Edges {
       (next ? (next->*kPlace).previous : last) = previous;
     }
   };
+  using List = Chain<&Entry::in_list>;
   using Mentions = Chain<&Entry::in_mentions>;
 
  public:
@@ -68,7 +70,7 @@ class Edges {
   Edges& operator=(const Edges&) = delete;
 
   Iterator begin() const { return {entries_.first}; }
-  Iterator end() const { return {}; }  // NOLINT(readability-convert-member-functions-to-static)
+  Iterator end() const { return {}; }
   size_t size() const { return size_; }
   bool empty() const { return size_ == 0; }
   // Null when there is none.
@@ -82,10 +84,11 @@ class Edges {
 
   Entry* find(const Node& node) const;
   void append(Node& node);
+  void remove(const Node& node);
   void clear();
   static void erase(Entry& entry);
 
-  Chain<&Entry::in_list> entries_;
+  List entries_;
   size_t size_ = 0;
 };
 
