@@ -1,7 +1,9 @@
 """The corpus of real models and images, which lies beside the repository and may be absent."""
 
+import csv
 import subprocess
 import sys
+import tarfile
 from functools import cache
 from pathlib import Path
 
@@ -9,6 +11,25 @@ from tools.environments import BUILD, ROOT
 
 SHARED = ROOT.parent / "shared"
 IMAGES = SHARED / "corpus" / "images"
+
+
+def _manifest() -> dict[str, dict[str, str]]:
+    with (SHARED / "corpus" / "manifest.tsv").open(encoding="utf-8") as manifest:
+        return {row["name"]: row for row in csv.DictReader(manifest, delimiter="\t")}
+
+
+def names() -> list[str]:
+    return list(_manifest())
+
+
+def bare_program(name: str) -> Path:
+    """The program file as its authors saved it, without the time and space that weights take."""
+    folder, file = BUILD / "programs" / name, _manifest()[name]["program"]
+    if not (folder / file).exists():
+        with tarfile.open(SHARED / "corpus" / f"{name}.tar.xz") as archive:
+            member = next(member for member in archive if Path(member.name) == Path(file))
+            archive.extract(member, folder, filter="data")
+    return folder / file
 
 
 @cache
