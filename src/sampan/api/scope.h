@@ -41,10 +41,12 @@ class Scope {
 
   // The values that it has for the program's persistable variables.
   Weights weights_of(const Program& program) const;
+  // Sets all of them or, if one is a variable of another kind, throws and sets none.
   void set_weights(const Weights& weights);
 
  private:
   Scope* parent_ = nullptr;
+  int depth_ = 0;
   std::vector<std::shared_ptr<Scope>> kids_;
   std::map<std::string, std::shared_ptr<Variable>, std::less<>> variables_;
 };

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <optional>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -16,6 +17,7 @@ using Lod = std::vector<Ints>;
 
 // Throws unless each level ascends from 0 and ends at the size of the next, the last at `rows` if known.
 void check_lod(const Lod& lod, std::optional<int64_t> rows);
+// Throws for a negative length.
 Lod lod_of_lengths(const std::vector<Ints>& lengths);
 std::vector<Ints> lengths_of(const Lod& lod);
 
@@ -40,6 +42,8 @@ using TensorArray = std::vector<std::shared_ptr<LodTensor>>;
 class Variable {
  public:
   bool is_initialized() const { return value_.index() != 0; }
+  // For errors: "a LoDTensor".
+  std::string_view kind_name() const;
 
   LodTensor& tensor();
   SelectedRows& selected_rows();

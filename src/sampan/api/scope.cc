@@ -1,0 +1,77 @@
+#include "sampan/api/scope.h"
+
+#include <utility>
+
+#include "sampan/base/error.h"
+
+namespace sampan {
+
+Scope::~Scope() { drop_kids(); }
+
+std::shared_ptr<Scope> Scope::new_scope() {
+  constexpr int kMaxDepth = 1000;  // Destruction recurses.
+  if (depth_ == kMaxDepth) unimplemented("scopes are nested more than {} deep", kMaxDepth);
+  const std::shared_ptr<Scope>& kid = kids_.emplace_back(std::make_shared<Scope>());
+  kid->parent_ = this;
+  kid->depth_ = depth_ + 1;
+  return kid;
+}
+
+void Scope::drop_kids() {
+  for (const std::shared_ptr<Scope>& kid : std::exchange(kids_, {})) kid->parent_ = nullptr;
+}
+
+std::shared_ptr<Variable> Scope::var(std::string_view name) {
+  std::shared_ptr<Variable>& variable = variables_[std::string(name)];
+  if (!variable) variable = std::make_shared<Variable>();
+  return variable;
+}
+
+std::shared_ptr<Variable> Scope::find_var(std::string_view name) const {
+  for (const Scope* scope = this; scope != nullptr; scope = scope->parent_) {
+    if (const auto found = scope->variables_.find(name); found != scope->variables_.end())
+      return found->second;
+  }
+  return nullptr;
+}
+
+std::vector<std::string> Scope::local_names() const {
+  std::vector<std::string> names;
+  names.reserve(variables_.size());
+  for (const auto& [name, variable] : variables_) names.push_back(name);
+  return names;
+}
+
+void Scope::erase(std::string_view name) { variables_.erase(std::string(name)); }
+
+const Tensor* Scope::find_tensor(std::string_view name) const {
+  const std::shared_ptr<Variable> variable = find_var(name);
+  const LodTensor* value = variable ? variable->get_if<LodTensor>() : nullptr;
+  return value != nullptr && value->tensor.defined() ? &value->tensor : nullptr;
+}
+
+void Scope::set_tensor(std::string_view name, Tensor tensor) {
+  set_weights({{std::string(name), std::move(tensor)}});
+}
+
+Weights Scope::weights_of(const Program& program) const {
+  Weights weights;
+  for (const VarDesc* var : stored_variables(program)) {
+    if (const Tensor* tensor = find_tensor(var->name)) weights.emplace(var->name, *tensor);
+  }
+  return weights;
+}
+
+void Scope::set_weights(const Weights& weights) {
+  for (const auto& [name, tensor] : weights) {
+    const std::shared_ptr<Variable> found = find_var(name);
+    if (found && found->is_initialized() && found->get_if<LodTensor>() == nullptr)
+      invalid("'{}' must be a LoDTensor, but the scope has {} there", name, found->kind_name());
+  }
+  for (const auto& [name, tensor] : weights) {
+    const std::shared_ptr<Variable> found = find_var(name);
+    (found ? found : var(name))->tensor() = {tensor, {}};
+  }
+}
+
+}  // namespace sampan
