@@ -11,9 +11,9 @@ import os
 from types import ModuleType
 
 from sampan import _native
-from sampan._native import Model, StepProfile, TensorSpec
+from sampan._native import Model, StepProfile, TensorSpec, get_flags, set_flags
 
-__all__ = ["Model", "StepProfile", "TensorSpec", "load", "load_bytes"]
+__all__ = ["Model", "StepProfile", "TensorSpec", "get_flags", "load", "load_bytes", "set_flags"]
 __version__: str = _native.version
 
 

@@ -21,7 +21,7 @@ def add_model(parser: argparse.ArgumentParser, shape_help: str) -> None:
     )
 
 
-def add_model_and_inputs(parser: argparse.ArgumentParser) -> None:
+def add_model_and_inputs(parser: argparse.ArgumentParser, offer_reference: bool = True) -> None:
     add_model(parser, shape_help="the size of a random input; may be repeated")
     parser.add_argument(
         "inputs",
@@ -32,7 +32,9 @@ def add_model_and_inputs(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--weights", metavar="PATH", type=Path, help="where they are not beside the program")
     parser.add_argument("--threads", metavar="N", type=positive_integer, help="default: the CPUs available")
-    parser.add_argument("--no-optimize", action="store_true", help="run the plain reference kernels")
+    parser.set_defaults(no_optimize=False)
+    if offer_reference:
+        parser.add_argument("--no-optimize", action="store_true", help="run the plain reference kernels")
 
 
 def load_model(options: argparse.Namespace) -> sampan.Model:

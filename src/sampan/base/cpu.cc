@@ -8,6 +8,7 @@
 #include <fstream>
 #include <string>
 
+#include "sampan/base/flags.h"
 #include "sampan/base/integers.h"
 
 namespace sampan {
@@ -43,6 +44,12 @@ int available_cpus() {
       cpus = std::min(cpus, quota_of(cgroup /= part, cpus));
   }
   return static_cast<int>(std::max<int64_t>(cpus, 1));
+}
+
+int threads_for(int requested) {
+  const Flag& flag = flags().paddle_num_threads;
+  if (requested == 0 && flag.is_set()) requested = static_cast<int>(flag.integer());
+  return requested > 0 ? std::min(requested, available_cpus()) : available_cpus();
 }
 
 int64_t l2_cache_size() {

@@ -7,6 +7,8 @@ namespace sampan {
 
 // The CPUs that this process may keep busy: the least of its affinity mask and its cgroups' quotas.
 int available_cpus();
+// The threads for a model that asks for `requested`, where 0 leaves it to FLAGS_paddle_num_threads.
+int threads_for(int requested);
 
 // Of one core, in bytes.
 int64_t l2_cache_size();

@@ -8,6 +8,10 @@ Error Error::within(std::string_view context) const {
   return {kind_, text("{}: {}", context, what()), system_code_};
 }
 
+Error Error::followed_by(std::string_view details) const {
+  return details.empty() ? *this : Error(kind_, text("{}\n{}", what(), details), system_code_);
+}
+
 std::string format_message(fmt::string_view format, fmt::format_args arguments) {
   return fmt::vformat(format, arguments);
 }

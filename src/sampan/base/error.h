@@ -37,6 +37,8 @@ class Error : public std::runtime_error {
   int system_code() const { return system_code_; }
   // The same error, told as "context: message".
   Error within(std::string_view context) const;
+  // The same error, with `details` on the lines after it.
+  Error followed_by(std::string_view details) const;
 
  private:
   ErrorKind kind_;

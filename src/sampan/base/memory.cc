@@ -1,12 +1,14 @@
 #include "sampan/base/memory.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <utility>
 
 #include "sampan/base/error.h"
+#include "sampan/base/flags.h"
 #include "sampan/base/integers.h"
 #include "sampan/base/shelf.h"
 
@@ -17,11 +19,21 @@ namespace {
 constexpr int64_t kSmallestMapped = int64_t{256} << 10;
 // A recycler keeps nothing larger, so one huge result does not stay resident.
 constexpr int64_t kLargestRecycled = int64_t{64} << 20;
-// Beyond any address space, yet safe to round up.
-constexpr int64_t kLargest = int64_t{1} << 56;
+
 
 [[noreturn]] void out_of_memory(int64_t size) {
   fail(ErrorKind::kResourceExhausted, "out of memory: cannot allocate {} bytes", size);
+}
+
+std::atomic<int64_t> bytes_in_use = 0;
+
+// Before `more` bytes are taken. The system would rather grant them and later kill the process.
+void check_limit(int64_t more) {
+  static const double physical = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
+  const auto limit = static_cast<int64_t>(physical * flags().fraction_of_cpu_memory_to_use.real());
+  if (more <= limit - bytes_in_use) return;
+  fail(ErrorKind::kResourceExhausted,
+       "out of memory: cannot allocate {} bytes, with {} in use and a limit of {} (FLAGS_fraction_of_cpu_memory_to_use)", more, bytes_in_use.load(), limit);
 }
 
 std::byte* checked_mapping(void* address, int64_t size) {
@@ -33,7 +45,8 @@ std::byte* checked_mapping(void* address, int64_t size) {
 }  // namespace
 
 Buffer::Buffer(int64_t size) {
-  if (size < 0 || size > kLargest) out_of_memory(size);
+  SAMPAN_ASSERT(size >= 0);
+  check_limit(size);
   if (size >= kSmallestMapped) {
     data_ = checked_mapping(mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
                             size);
@@ -42,6 +55,8 @@ Buffer::Buffer(int64_t size) {
     if (data_ == nullptr) out_of_memory(size);
   }
   size_ = size;
+  bytes_in_use += size;
+  poison();
 }
 
 Buffer& Buffer::operator=(Buffer&& other) noexcept {
@@ -50,6 +65,7 @@ Buffer& Buffer::operator=(Buffer&& other) noexcept {
 }
 
 Buffer::~Buffer() {
+  if (size_ > 0) bytes_in_use -= size_;
   if (size_ >= kSmallestMapped) {
     munmap(data_, size_);
   } else {
@@ -60,11 +76,16 @@ Buffer::~Buffer() {
 void Buffer::reserve(int64_t size) {
   if (size <= size_ && data_ != nullptr) return;
   if (size_ >= kSmallestMapped) {
+    check_limit(size - size_);
     data_ = checked_mapping(mremap(data_, size_, size, MREMAP_MAYMOVE), size);
-    size_ = size;
+    bytes_in_use += size - std::exchange(size_, size);
   } else {
     *this = Buffer(size);
   }
+}
+
+void Buffer::poison() const {
+  if (flags().init_allocated_mem.enabled()) std::fill_n(data_, size_, std::byte{0xFF});
 }
 
 void Buffer::swap(Buffer& other) noexcept {
@@ -92,7 +113,9 @@ Recycler::Recycler() : spares_(std::make_shared<Spares>()) {}
 
 std::shared_ptr<std::byte> Recycler::allocate(int64_t size) const {
   spares_->needs.record(size);
-  if (size < kSmallestMapped || size > kLargestRecycled) return allocate_shared_bytes(size);
+  if (size < kSmallestMapped || size > kLargestRecycled || flags().use_system_allocator.enabled()) {
+    return allocate_shared_bytes(size);
+  }
   std::unique_ptr<Buffer> buffer = spares_->take();
   if (!buffer) buffer = std::make_unique<Buffer>();
   buffer->reserve(size);

@@ -13,7 +13,8 @@ namespace sampan {
 constexpr int64_t kAlignment = 64;
 
 // Uninitialised memory, aligned to kAlignment. Large buffers come straight from the system, so freeing
-// one really returns it. Throws kResourceExhausted with the size wanted.
+// one really returns it. Throws kResourceExhausted with the size wanted, also past the limit that
+// FLAGS_fraction_of_cpu_memory_to_use sets.
 class Buffer {
  public:
   Buffer() = default;
@@ -27,6 +28,8 @@ class Buffer {
 
   // Makes room for `size` bytes. The contents are lost; pages that are already resident stay so.
   void reserve(int64_t size);
+  // Fills it with NaNs, if FLAGS_init_allocated_mem asks for that.
+  void poison() const;
 
  private:
   void swap(Buffer& other) noexcept;

@@ -1,14 +1,33 @@
 #include "sampan/ir/guard.h"
 
-#include "sampan/base/error.h"
+#include <execinfo.h>
+
+#include <array>
+#include <cstdlib>
+
+#include "sampan/base/flags.h"
 
 namespace sampan {
 
-std::string Origin::describe(const std::function<std::string(const Dim&)>& show) const {
-  if (arguments.empty()) return label;
-  return label + " on " + join(arguments, ", ", [&](const Argument& argument) {
-           return text("{} [{}]", argument.label, join(argument.shape, ",", show));
-         });
+namespace {
+
+std::string native_stack() {
+  std::array<void*, 32> frames{};
+  const int count = backtrace(frames.data(), frames.size());
+  const std::unique_ptr<char*, void (*)(void*)> lines(backtrace_symbols(frames.data(), count), std::free);
+  return "C++ stack:\n  " + join(std::span(lines.get(), lines ? count : 0), "\n  ");
+}
+
+}  // namespace
+
+Error Origin::blame(const Error& error, const std::function<std::string(const Dim&)>& show) const {
+  const std::string operands = join(arguments, ", ", [&](const Argument& argument) {
+    return text("{} [{}]", argument.label, join(argument.shape, ",", show));
+  });
+  const int64_t level = flags().call_stack_level.integer();
+  return error.within(arguments.empty() ? label : label + " on " + operands)
+      .followed_by(level >= 1 && !python_stack.empty() ? "The operator was made at:\n" + join(python_stack, "\n") : "")
+      .followed_by(level >= 2 ? native_stack() : "");
 }
 
 bool holds(Relation relation, int64_t left, int64_t right) {

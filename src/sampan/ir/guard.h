@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "sampan/base/error.h"
 #include "sampan/ir/dim.h"
 
 namespace sampan {
@@ -20,8 +21,11 @@ struct Origin {
   std::string label;  // "conv2d (block 0, op 14)"
   std::vector<Argument> arguments;
 
-  // The label and the arguments, with each size written by `show`.
-  std::string describe(const std::function<std::string(const Dim&)>& show) const;
+  std::vector<std::string> python_stack;  // Where the operator was made, if the program says.
+
+  // `error`, told as this operator's, with each size written by `show` and with the stacks that
+  // FLAGS_call_stack_level asks for.
+  Error blame(const Error& error, const std::function<std::string(const Dim&)>& show) const;
 };
 
 enum class Relation : uint8_t {

@@ -13,8 +13,11 @@ constexpr int kMaxNesting = 32;
 
 }  // namespace
 
-BlockScope::BlockScope(const Program& program, const Weights& weights, Graph& graph)
-    : BlockScope(program, weights, graph, nullptr, 0) {}
+std::string operator_label(const OpDesc& op, int64_t block, size_t position) {
+  return text("{} (block {}, op {})", op.type, block, position);
+}
+
+BlockScope::BlockScope(const Program& program, const Weights& weights, Graph& graph) : BlockScope(program, weights, graph, nullptr, 0) {}
 
 BlockScope::BlockScope(BlockScope& outer, int64_t block, Graph& graph)
     : BlockScope(outer.program_, outer.weights_, graph, &outer, block) {}
@@ -75,7 +78,10 @@ void BlockScope::lower_operators() {
 
 void BlockScope::lower_operator(const OpDesc& desc, size_t position) {
   const auto origin =
-      std::make_shared<Origin>(Origin{text("{} (block {}, op {})", desc.type, block_, position)});
+      std::make_shared<Origin>(Origin{operator_label(desc, block_, position)});
+  if (const Attribute* stack = desc.find_attribute("op_callstack"); stack != nullptr && stack->type == AttrType::kStrings) {
+    origin->python_stack = std::get<std::vector<std::string>>(stack->value);
+  }
   graph_.set_origin(origin);
   try {
     for (const Slot& slot : desc.inputs) {
@@ -89,8 +95,7 @@ void BlockScope::lower_operator(const OpDesc& desc, size_t position) {
     Lowering lowering(*this, *schema, desc);
     schema->lowering(lowering);
   } catch (const Error& error) {
-    throw error.within(origin->describe(
-        [&](const Dim& size) { return std::to_string(graph_.declared_value(size).value_or(-1)); }));
+    throw origin->blame(error, [&](const Dim& size) { return std::to_string(graph_.declared_value(size).value_or(-1)); });
   }
 }
 

@@ -12,6 +12,9 @@ namespace sampan {
 // They mark the ends of a program, and compute nothing.
 inline bool is_feed_or_fetch(const OpDesc& op) { return op.type == "feed" || op.type == "fetch"; }
 
+// "conv2d (block 0, op 14)"
+std::string operator_label(const OpDesc& op, int64_t block, size_t position);
+
 class BlockScope {
  public:
   // Block 0. A variable that nothing has written is looked for in `weights`. All three must outlive this.

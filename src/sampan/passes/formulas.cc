@@ -19,7 +19,7 @@ bool is_as_large(Value value, Value root) {
 }
 
 // The maps that only `root` needs, itself included, operands first.
-std::vector<Value> gather_members(Value root, const ValueMap<int>& position) {
+std::vector<Value> gather_members(Value root, const ValueMap<int>& position, bool across_operators) {
   struct Candidate {
     Value value;
     int uses_inside = 0;
@@ -30,7 +30,7 @@ std::vector<Value> gather_members(Value root, const ValueMap<int>& position) {
   // Latest first, so all of a candidate's users have been decided when its turn comes.
   while (!frontier.empty()) {
     const auto [value, uses_inside] = frontier.extract(frontier.begin()).mapped();
-    if (!is_float_map(value) || uses_inside < value.use_count() || !is_as_large(value, root) ||
+    if (!is_float_map(value) || uses_inside < value.use_count() || !is_as_large(value, root) || (!across_operators && value.origin() != root.origin()) ||
         registers + std::ssize(value.operands()) > Formula::kMaxRegisters) {
       continue;
     }
@@ -69,7 +69,7 @@ Value formula_of(const std::vector<Value>& members) {
 
 }  // namespace
 
-void fuse_formulas(Graph& graph) {
+void fuse_formulas(Graph& graph, bool across_operators) {
   std::vector<Value> order = graph.sorted();
   ValueMap<int> position(graph);
   for (int index = 0; index < std::ssize(order); ++index) position[order[index]] = index;
@@ -77,7 +77,7 @@ void fuse_formulas(Graph& graph) {
   for (const Value root : order) {
     if (Graph::is_erased(root) || !is_float_map(root) || root.dtype() != DType::kFloat32) continue;
     graph.set_origin(root.origin());
-    graph.replace(root, formula_of(gather_members(root, position)));
+    graph.replace(root, formula_of(gather_members(root, position, across_operators)));
   }
 }
 

@@ -14,6 +14,13 @@ namespace {
 using Kind = Activation::Kind;
 using Residual = Epilogue::Residual;
 
+Pattern weights() {
+  const auto test = [](Value value) {
+    return value.as<Constant>() != nullptr && value.dtype() == DType::kFloat32 && value.as<Constant>()->tensor.count() > 0;
+  };
+  return Pattern(test).as(kA);
+}
+
 Layer plain_layer(Filter filter, int64_t groups = 1) {
   const int64_t outputs = filter.outputs;
   return {std::move(filter), std::vector<float>(outputs, 1), std::vector<float>(outputs, 0), groups};
@@ -224,10 +231,14 @@ Outcome average_before_layer(const Match& m) {
 }  // namespace
 
 Rules layers() {
-  const Pattern weights = Pattern([](Value value) {
-                            return value.as<Constant>() != nullptr && value.dtype() == DType::kFloat32 &&
-                                   value.as<Constant>()->tensor.count() > 0;
-                          }).as(kA);
+  return {
+      {"layer_from_matmul", is<MatMul>({kX, weights()}), layer_from_matmul},
+      {"layer_from_conv", is<Conv>({kX, weights()}), layer_from_conv},
+      {"layer_from_conv_transpose", is<ConvTranspose>({kX, weights()}), layer_from_conv_transpose},
+  };
+}
+
+Rules epilogues() {
   const Pattern layer = is<Layer>({kX}).as(kY);
   const Pattern private_layer =
       Pattern([](Value value) { return value.as<Layer>() != nullptr && value.use_count() == 1; }).as(kY);
@@ -235,11 +246,8 @@ Rules layers() {
     return call(Function::kClamp, {x, scalar(kLow), scalar(kHigh)});
   };
   return {
-      {"layer_from_matmul", is<MatMul>({kX, weights}), layer_from_matmul},
-      {"layer_from_conv", is<Conv>({kX, weights}), layer_from_conv},
-      {"layer_from_conv_transpose", is<ConvTranspose>({kX, weights}), layer_from_conv_transpose},
-      {"fold_scale", private_layer * weights, fold_scale},
-      {"fold_shift", private_layer + weights, fold_shift},
+ {"fold_scale", private_layer * weights(), fold_scale},
+      {"fold_shift", private_layer + weights(), fold_shift},
       {"fold_clamp", clamped(private_layer), [](const Match& m) { return fold_activation(m, Kind::kClamp); }},
       {"fold_hard_swish", layer * clamped(kY + scalar(kB)), fold_gate},
       {"fold_hard_sigmoid_gate", layer * clamped(kY * scalar(kA) + scalar(kB)), fold_gate},

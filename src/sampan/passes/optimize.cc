@@ -1,5 +1,6 @@
 #include "sampan/passes/optimize.h"
 
+#include "sampan/base/flags.h"
 #include "sampan/passes/rules.h"
 
 namespace sampan {
@@ -13,6 +14,7 @@ std::vector<Pass> optimization_passes(const Evaluator& evaluate) {
     };
   };
   const auto fold = [evaluate](Graph& graph) { fold_constants(graph, evaluate); };
+  const bool fuses = !flags().check_nan_inf.enabled();  // So that the check names the right operator.
   return {
       {"dead code", &Graph::erase_unused},
       {"constants", fold},
@@ -21,8 +23,9 @@ std::vector<Pass> optimization_passes(const Evaluator& evaluate) {
       {"free transposes", by_rules(rules::algebra, rules::free_transposes)},
       {"common subexpressions", merge_common_subexpressions},
       {"layers", by_rules(rules::layers)},
+      {"epilogues", [=](Graph& graph) { if (fuses) rules::apply(graph, rules::epilogues()); }},
       {"reductions", by_rules(rules::reductions)},
-      {"formulas", fuse_formulas},
+      {"formulas", [=](Graph& graph) { fuse_formulas(graph, fuses); }},
   };
 }
 

@@ -46,8 +46,10 @@ Rules algebra();
 Rules layout();
 // Once nothing is left to cancel: a transpose that moves no element is a reshape.
 Rules free_transposes();
-// Makes layers of convolutions and products by constants, and folds their neighbours into them.
+// Makes layers of convolutions and products by constants.
 Rules layers();
+// Folds their neighbours into layers.
+Rules epilogues();
 // Cuts reductions into the one-axis ones that have tuned kernels.
 Rules reductions();
 
@@ -58,6 +60,6 @@ namespace sampan {
 // The passes that need more than one node's neighbourhood.
 void fold_constants(Graph& graph, const Evaluator& evaluate);
 void merge_common_subexpressions(Graph& graph);
-void fuse_formulas(Graph& graph);
+void fuse_formulas(Graph& graph, bool across_operators);
 
 }  // namespace sampan

@@ -6,7 +6,9 @@
 
 #include "sampan/base/cpu.h"
 #include "sampan/base/error.h"
+#include "sampan/base/flags.h"
 #include "sampan/base/thread_pool.h"
+#include "sampan/runtime/diagnostics.h"
 
 namespace sampan {
 namespace {
@@ -28,10 +30,12 @@ Execution::Execution(const Plan& plan)
       workers_(plan.threads) {}
 
 void Execution::bind(std::span<const int64_t> symbols) {
-  if (bound_ && std::ranges::equal(symbols, shapes_.symbols())) return;
+  const bool checks = flags().check_nan_inf.enabled();
+  if (bound_ && checks == checks_results_ && std::ranges::equal(symbols, shapes_.symbols())) return;
+  checks_results_ = checks;
   bound_ = false;
   shapes_.bind(symbols);
-  schedule_.make();
+  schedule_.make(!checks);  // Only a whole result can be checked.
   place_temporaries();
   bound_ = true;
 }
@@ -53,6 +57,7 @@ void Execution::place_temporaries() {
 std::vector<Tensor> Execution::locate_storages(std::span<const Tensor> inputs) {
   const int64_t need = temporary_bytes_ + schedule_.worker_bytes() * plan_.threads;
   arena_.reserve(need);
+  arena_.poison();
   arena_needs_.record(need);
 
   std::vector<Tensor> results;
@@ -78,29 +83,51 @@ std::vector<Tensor> Execution::run(std::span<const Tensor> inputs, std::vector<S
   SAMPAN_ASSERT(bound_ && inputs.size() == plan_.inputs.size());
   std::vector<Tensor> results = locate_storages(inputs);
 
-  if (profile == nullptr) {
-    for (const Schedule::Stage& stage : schedule_.stages()) run_stage(stage, false);
+  const bool prints = flags().benchmark.enabled() && !plan_.inputs.empty();  // Not while constants are folded.
+  if (profile != nullptr || prints) {
+    std::vector<StepProfile> steps = run_timed();
+    if (prints) print_times(steps);
+    if (profile != nullptr) *profile = std::move(steps);
   } else {
-    for (Worker& worker : workers_) worker.seconds.assign(plan_.steps.size(), 0);
-    std::vector<double> times{now()};
-    for (const Schedule::Stage& stage : schedule_.stages()) {
-      run_stage(stage, true);
-      times.push_back(now());
-    }
-    for (size_t i = 0; i + 1 < times.size(); ++i)
-      report(schedule_.stages()[i], times[i] - times[0], times[i + 1] - times[0], *profile);
+    for (const Schedule::Stage& stage : schedule_.stages()) run_stage(stage, false);
   }
 
   for (size_t i = 0; i < results.size(); ++i) {
     const std::byte* source = addresses_[plan_.slots[plan_.outputs[i]].storage];
     if (source != results[i].data()) std::copy_n(source, results[i].bytes(), results[i].data());
   }
+  if (flags().use_system_allocator.enabled()) arena_ = Buffer();
   return results;
+}
+
+std::vector<StepProfile> Execution::run_timed() {
+  for (Worker& worker : workers_) worker.seconds.assign(plan_.steps.size(), 0);
+  std::vector<double> times{now()};
+  for (const Schedule::Stage& stage : schedule_.stages()) {
+    run_stage(stage, true);
+    times.push_back(now());
+  }
+  std::vector<StepProfile> profile;
+  for (size_t i = 0; i + 1 < times.size(); ++i) report(schedule_.stages()[i], times[i] - times[0], times[i + 1] - times[0], profile);
+  return profile;
 }
 
 void Execution::run_stage(const Schedule::Stage& stage, bool timed) {
   const auto task = [&](int64_t index, int worker) { run_task(stage.tasks.begin + index, worker, timed); };
   parallel_for(stage.tasks.size(), plan_.threads, std::ref(task));
+  if (checks_results_) check_results(static_cast<int>(stage.steps.begin));
+}
+
+void Execution::check_results(int step) const {
+  for (const int slot : plan_.steps[step].outputs) {
+    View result = shapes_.view(slot);
+    result.data = addresses_[plan_.slots[slot].storage];
+    try {
+      require_finite(result);
+    } catch (const Error& error) {
+      throw shapes_.blame(error, plan_.steps[step].origin.get());
+    }
+  }
 }
 
 void Execution::run_task(int64_t task, int worker, bool timed) {
@@ -129,7 +156,7 @@ void Execution::run_task(int64_t task, int worker, bool timed) {
     try {
       step.kernel->run(args, call.tile);
     } catch (const Error& error) {
-      throw step.origin ? error.within(shapes_.describe(*step.origin)) : error;
+      throw shapes_.blame(error, step.origin.get());
     }
     if (timed) workers_[worker].seconds[call.step] += now() - start;
   }

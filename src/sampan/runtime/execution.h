@@ -18,7 +18,7 @@ class Execution {
   void bind(std::span<const int64_t> symbols);
   std::span<const int64_t> input_shape(int index) const { return shapes_.view(plan_.inputs[index]).shape; }
 
-  // `inputs` have the plan's dtypes and the bound shapes. Appends to `profile`, if there is one.
+  // `inputs` have the plan's dtypes and the bound shapes. Fills `profile`, if there is one.
   std::vector<Tensor> run(std::span<const Tensor> inputs, std::vector<StepProfile>* profile = nullptr);
 
   // Frees the memory that recent runs show to be excessive.
@@ -34,6 +34,8 @@ class Execution {
   std::vector<Tensor> locate_storages(std::span<const Tensor> inputs);
   void run_task(int64_t task, int worker, bool timed);
   void run_stage(const Schedule::Stage& stage, bool timed);
+  void check_results(int step) const;
+  std::vector<StepProfile> run_timed();
   void report(const Schedule::Stage& stage, double start, double end,
               std::vector<StepProfile>& profile) const;
 
@@ -41,6 +43,7 @@ class Execution {
   BoundShapes shapes_;
   Schedule schedule_;
   bool bound_ = false;
+  bool checks_results_ = false;  // FLAGS_check_nan_inf, as it was at bind.
 
   MemoryPlanner memory_planner_;
   std::vector<MemoryPlanner::Block> blocks_;  // One for each storage, and empty if that is not in the arena.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sampan/base/error.h"
+#include "sampan/base/flags.h"
 #include "sampan/primitives/loop.h"
 #include "sampan/primitives/movement.h"
 
@@ -10,6 +11,9 @@ namespace sampan {
 namespace {
 
 using Kind = Plan::Storage::Kind;
+
+// Rounding depends on how work is cut, but not on who does it.
+constexpr int kFixedPartitions = 16;
 
 // The other nodes only name memory that exists already.
 bool needs_kernel(Value value) {
@@ -148,7 +152,7 @@ class Planner {
 }  // namespace
 
 Plan::Plan(const Graph& graph, const PlanOptions& options)
-    : threads(options.threads), partitions(options.partitions) {
+    : threads(options.threads), partitions(flags().cpu_deterministic.enabled() ? kFixedPartitions : options.partitions) {
   Planner(*this, graph).run(options);
 }
 

@@ -54,7 +54,7 @@ Grid best_grid(const Work& work, int64_t data_bytes, int64_t parts) {
 
 }  // namespace
 
-void Schedule::make() {
+void Schedule::make(bool streaming) {
   calls_.clear();
   tasks_.clear();
   stages_.clear();
@@ -65,7 +65,7 @@ void Schedule::make() {
   // Streams are found from their ends, so the stages are too.
   for (int last = static_cast<int>(plan_.steps.size()) - 1; last >= 0;) {
     const int64_t first_task = std::ssize(tasks_);
-    const int first = stream_start(last, plan_.partitions);
+    const int first = streaming ? stream_start(last, plan_.partitions) : last;
     if (first < last) {
       add_stripes(first, last, plan_.partitions);
     } else {

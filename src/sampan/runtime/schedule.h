@@ -27,8 +27,8 @@ class Schedule {
 
   Schedule(const Plan& plan, const BoundShapes& shapes) : plan_(plan), shapes_(shapes) {}
 
-  // Follows the shapes as they are bound now.
-  void make();
+  // Follows the shapes as they are bound now. Without `streaming`, every stage has one step.
+  void make(bool streaming);
 
   const std::vector<Stage>& stages() const { return stages_; }
   int stage_of(int step) const { return steps_[step].stage; }

@@ -69,13 +69,13 @@ void BoundShapes::check_guards() const {
     const int64_t left = tape_values_[check.left];
     const int64_t right = tape_values_[check.right];
     if (holds(check.guard.relation, left, right)) continue;
-    const Error error(ErrorKind::kInvalidArgument, check.guard.explain(left, right));
-    throw check.guard.origin ? error.within(describe(*check.guard.origin)) : error;
+    throw blame({ErrorKind::kInvalidArgument, check.guard.explain(left, right)}, check.guard.origin.get());
   }
 }
 
-std::string BoundShapes::describe(const Origin& origin) const {
-  return origin.describe(
+Error BoundShapes::blame(const Error& error, const Origin* origin) const {
+  if (origin == nullptr) return error;
+  return origin->blame(error, 
       [&](const Dim& size) { return std::to_string(evaluate(size, symbols_).value_or(-1)); });
 }
 

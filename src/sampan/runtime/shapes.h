@@ -20,8 +20,8 @@ class BoundShapes {
   // No rows where the step has nothing to compute.
   const Work& work(int step) const { return works_[step]; }
 
-  // The step's operator and its inputs' shapes, for an error.
-  std::string describe(const Origin& origin) const;
+  // `error`, told as that of `origin` at these shapes, if there is one.
+  Error blame(const Error& error, const Origin* origin) const;
 
  private:
   void check_guards() const;
