@@ -9,6 +9,7 @@ namespace nb = nanobind;
 using nb::literals::operator""_a;
 
 void bind_model(nb::module_& module);
+void bind_flags(nb::module_& module);
 void bind_config(nb::module_& module);
 void bind_predictor(nb::module_& module);
 

@@ -85,6 +85,7 @@ NB_MODULE(_native, module) {
   nanobind::set_leak_warnings(false);
   nanobind::register_exception_translator(python::translate_error);
   module.attr("version") = SAMPAN_VERSION;
+  python::bind_flags(module);
   python::bind_model(module);
   python::bind_config(module);
   python::bind_predictor(module);
