@@ -18,7 +18,9 @@ def tables() -> str:
         if flag.has_effect
     ]
     lines += ["", "## Flags with none", "", "| Why | Flags and their defaults |", "|---|---|"]
-    for reason, group in groupby((flag for flag in flags if not flag.has_effect), lambda flag: flag.description):
+    for reason, group in groupby(
+        (flag for flag in flags if not flag.has_effect), lambda flag: flag.description
+    ):
         lines.append(f"| {reason} | {', '.join(f'`{flag.name}={flag.default!r}`' for flag in group)} |")
     return "\n".join(lines) + "\n"
 

@@ -34,7 +34,8 @@ Flag& public_flag(std::string_view name, ErrorKind kind) {
 Flag::Value to_value(const Flag& flag, nb::handle value) {
   const nb::object plain = nb::hasattr(value, "item") ? value.attr("item")() : nb::borrow(value);
   Flag::Value result;
-  if (!nb::try_cast(plain, result, false)) invalid("{} must be {}, but it is given {}", flag.name(), flag.valid_values(), nb::repr(value).c_str());
+  if (!nb::try_cast(plain, result, false))
+    invalid("{} must be {}, but it is given {}", flag.name(), flag.valid_values(), nb::repr(value).c_str());
   return flag.checked(result);
 }
 
@@ -60,11 +61,14 @@ void bind_definitions(nb::module_& module) {
       .def_prop_ro("valid_values", &Flag::valid_values)
       .def_prop_ro("description", &Flag::description)
       .def_prop_ro("has_effect", [](const Flag& flag) { return flag.use() == Flag::Use::kEffective; });
-  module.def("flag_definitions", [] {
-    std::vector<const Flag*> all;
-    for (const Flag& flag : flags().all()) all.push_back(&flag);
-    return all;
-  }, nb::rv_policy::reference);
+  module.def(
+      "flag_definitions",
+      [] {
+        std::vector<const Flag*> all;
+        for (const Flag& flag : flags().all()) all.push_back(&flag);
+        return all;
+      },
+      nb::rv_policy::reference);
 }
 
 }  // namespace
@@ -72,24 +76,34 @@ void bind_definitions(nb::module_& module) {
 void bind_flags(nb::module_& module) {
   flags();  // The environment is read at import.
   bind_definitions(module);
-  nb::class_<Registry>(module, "GlobalVarGetterSetterRegistry", "All flags, by names such as `FLAGS_benchmark`.")
-      .def("__getitem__", [](Registry, std::string_view name) { return find_flag(name, ErrorKind::kNotFound).value(); })
-      .def("__setitem__", [](Registry, std::string_view name, nb::handle value) {
-        Flag& flag = public_flag(name, ErrorKind::kNotFound);
-        flag.set(to_value(flag, value));
-      }, "key"_a, "value"_a.none())
+  nb::class_<Registry>(module, "GlobalVarGetterSetterRegistry",
+                       "All flags, by names such as `FLAGS_benchmark`.")
+      .def("__getitem__",
+           [](Registry, std::string_view name) { return find_flag(name, ErrorKind::kNotFound).value(); })
+      .def(
+          "__setitem__",
+          [](Registry, std::string_view name, nb::handle value) {
+            Flag& flag = public_flag(name, ErrorKind::kNotFound);
+            flag.set(to_value(flag, value));
+          },
+          "key"_a, "value"_a.none())
       .def("__contains__", [](Registry, std::string_view name) { return flags().find(name) != nullptr; })
-      .def("keys", [](Registry) {
-        nb::typed<nb::set, nb::str> names;
-        for (const Flag& flag : flags().all()) names.add(flag.name());
-        return names;
-      })
+      .def("keys",
+           [](Registry) {
+             nb::typed<nb::set, nb::str> names;
+             for (const Flag& flag : flags().all()) names.add(flag.name());
+             return names;
+           })
       .def("is_public", [](Registry, std::string_view name) { return is_public(flags().find(name)); })
-      .def("get_default", [](Registry, std::string_view name) { return find_flag(name, ErrorKind::kNotFound).fallback(); })
-      .def("get", [](Registry, std::string_view name, const nb::object& absent) {
-        const Flag* flag = flags().find(name);
-        return flag != nullptr ? nb::cast(flag->value()) : absent;
-      }, "key"_a, "default"_a = nb::none());
+      .def("get_default",
+           [](Registry, std::string_view name) { return find_flag(name, ErrorKind::kNotFound).fallback(); })
+      .def(
+          "get",
+          [](Registry, std::string_view name, const nb::object& absent) {
+            const Flag* flag = flags().find(name);
+            return flag != nullptr ? nb::cast(flag->value()) : absent;
+          },
+          "key"_a, "default"_a = nb::none());
   module.def("globals", [] { return Registry(); });
   module.def("get_flags", [](const std::string& name) { return get_flags({name}); }, "flags"_a);
   module.def("get_flags", get_flags, "flags"_a, "The values of the named flags.");

@@ -12,8 +12,8 @@
 #include "bindings.h"
 #include "sampan/api/diff.h"
 #include "sampan/api/summary.h"
-#include "sampan/formats/model_files.h"
 #include "sampan/base/error.h"
+#include "sampan/formats/model_files.h"
 
 namespace sampan::python {
 namespace {
@@ -143,18 +143,27 @@ Model load_bytes(const nb::bytes& program, const nb::bytes& weights, const LoadO
 
 void bind_comparison(nb::module_& module) {
   nb::class_<Difference>(module, "Difference")
-      .def_ro("source", &Difference::source).def_ro("variable", &Difference::variable).def_ro("distance", &Difference::distance);
+      .def_ro("source", &Difference::source)
+      .def_ro("variable", &Difference::variable)
+      .def_ro("distance", &Difference::distance);
   nb::class_<Comparison>(module, "Comparison")
-      .def_ro("outputs", &Comparison::outputs).def_ro("operators", &Comparison::operators)
-      .def_ro("first_departure", &Comparison::first_departure).def_ro("fused", &Comparison::fused);
-  module.def("compare_with_reference", [](const Path& path, const std::optional<Path>& weights, nb::handle mapping, double tolerance, int threads) {
-    const NamedTensors feeds = to_feeds(mapping);
-    return without_gil([&] {
-      const ModelFiles files = locate_model(path, weights);
-      const Program program = read_program(files.program);
-      return compare_with_reference(program, read_weights(program, files.weights), feeds, tolerance, {.threads = threads});
-    });
-  }, "path"_a, "weights"_a.none(), "feeds"_a, "tolerance"_a, "threads"_a);
+      .def_ro("outputs", &Comparison::outputs)
+      .def_ro("operators", &Comparison::operators)
+      .def_ro("first_departure", &Comparison::first_departure)
+      .def_ro("fused", &Comparison::fused);
+  module.def(
+      "compare_with_reference",
+      [](const Path& path, const std::optional<Path>& weights, nb::handle mapping, double tolerance,
+         int threads) {
+        const NamedTensors feeds = to_feeds(mapping);
+        return without_gil([&] {
+          const ModelFiles files = locate_model(path, weights);
+          const Program program = read_program(files.program);
+          return compare_with_reference(program, read_weights(program, files.weights), feeds, tolerance,
+                                        {.threads = threads});
+        });
+      },
+      "path"_a, "weights"_a.none(), "feeds"_a, "tolerance"_a, "threads"_a);
 }
 
 }  // namespace

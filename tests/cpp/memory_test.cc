@@ -15,7 +15,8 @@ TEST(Memory, InitAllocatedMemFillsWithNans) {
   flags().init_allocated_mem.set(true);
   for (const int64_t count : {5, 1 << 20}) {
     const Tensor tensor(DType::kFloat32, {count});
-    EXPECT_TRUE(std::all_of(tensor.as<float>(), tensor.as<float>() + count, [](float x) { return std::isnan(x); }));
+    EXPECT_TRUE(
+        std::all_of(tensor.as<float>(), tensor.as<float>() + count, [](float x) { return std::isnan(x); }));
   }
   flags().init_allocated_mem.set(false);
 }

@@ -124,7 +124,9 @@ def test_call_stack_level(level):
     program = sampan.static.Program.parse_from_string(source.program_bytes())
     sampan.set_flags({"FLAGS_call_stack_level": level})
     with pytest.raises(ValueError, match="cannot reshape 3 elements") as caught:
-        sampan.static.Executor().run(program, feed={"x": floats(1, 2, 3)}, fetch_list=[source.fetches[0].name])
+        sampan.static.Executor().run(
+            program, feed={"x": floats(1, 2, 3)}, fetch_list=[source.fetches[0].name]
+        )
     assert str(caught.value).count("net.py") == (level >= 1)
     assert str(caught.value).count("C++ stack") == (level == 2)
 
@@ -146,7 +148,9 @@ def test_cpu_deterministic_gives_the_same_bits_however_the_work_is_cut(tmp_path)
     path, feeds = network.program.save(tmp_path), {"x": network.weights(1, 16, 150, 70)}
 
     def distinct_results():
-        return len({sampan._native.load(path, partitions=count).run(feeds)[0].tobytes() for count in (1, 2, 3)})
+        return len(
+            {sampan._native.load(path, partitions=count).run(feeds)[0].tobytes() for count in (1, 2, 3)}
+        )
 
     assert distinct_results() > 1
     sampan.set_flags({"FLAGS_cpu_deterministic": True})

@@ -30,7 +30,9 @@ def execute(options: argparse.Namespace) -> None:
         fused = ", once fused with those before it" if comparison.fused else ""
         print(f"First past {options.tolerance:g}{fused}:\n{_line(first)}")
     if first or comparison.fused:
-        raise ValueError(f"the optimised results depart from the reference by more than {options.tolerance:g}")
+        raise ValueError(
+            f"the optimised results depart from the reference by more than {options.tolerance:g}"
+        )
     print(f"All are within {options.tolerance:g}.")
 
 

@@ -41,9 +41,11 @@ std::vector<Probe> find_probes(const Program& program) {
     const OpDesc& op = ops[index];
     const OpSchema* schema = OpRegistry::builtin().find(op.type);
     if (schema == nullptr || op.find_attribute("sub_block") != nullptr) continue;
-    const auto main = std::ranges::find_if(schema->outputs, [](const SlotSchema& slot) { return slot.arity != Arity::kOptional; });
+    const auto main = std::ranges::find_if(
+        schema->outputs, [](const SlotSchema& slot) { return slot.arity != Arity::kOptional; });
     if (main == schema->outputs.end()) continue;
-    for (const std::string& variable : op.output(main->name)) probes.push_back({index, {operator_label(op, 0, index), variable}});
+    for (const std::string& variable : op.output(main->name))
+      probes.push_back({index, {operator_label(op, 0, index), variable}});
   }
   return probes;
 }
@@ -68,7 +70,8 @@ Program probed(const Program& program, std::span<const Probe> probes) {
 
 }  // namespace
 
-Comparison compare_with_reference(const Program& program, const Weights& weights, const NamedTensors& feeds, double tolerance, LoadOptions options) {
+Comparison compare_with_reference(const Program& program, const Weights& weights, const NamedTensors& feeds,
+                                  double tolerance, LoadOptions options) {
   const auto run = [&](const Program& version, bool optimize) {
     options.optimize = optimize;
     return Model(version, weights, options).run(feeds);
@@ -91,7 +94,8 @@ Comparison compare_with_reference(const Program& program, const Weights& weights
     probes[i].difference.distance = distance(unfused[i], expected[i]);
     comparison.operators.push_back(probes[i].difference);
   }
-  if (const auto first = std::ranges::find_if(comparison.operators, departs); first != comparison.operators.end()) {
+  if (const auto first = std::ranges::find_if(comparison.operators, departs);
+      first != comparison.operators.end()) {
     comparison.first_departure = *first;
   } else if (std::ranges::any_of(comparison.outputs, departs)) {
     // A probe alone leaves all before it fused. An error is passed on, so bisection finds where it begins.
@@ -99,7 +103,8 @@ Comparison compare_with_reference(const Program& program, const Weights& weights
     for (size_t low = 0, high = probes.size(); low < high;) {
       const size_t middle = (low + high) / 2;
       Difference& difference = probes[middle].difference;
-      difference.distance = distance(run(probed(program, std::span(probes).subspan(middle, 1)), true)[0], expected[middle]);
+      difference.distance =
+          distance(run(probed(program, std::span(probes).subspan(middle, 1)), true)[0], expected[middle]);
       if (departs(difference)) {
         comparison.first_departure = difference;
         high = middle;

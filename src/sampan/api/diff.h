@@ -21,6 +21,7 @@ struct Comparison {
 };
 
 // Holds every operator's result in memory at once, twice over.
-Comparison compare_with_reference(const Program& program, const Weights& weights, const NamedTensors& feeds, double tolerance, LoadOptions options = {});
+Comparison compare_with_reference(const Program& program, const Weights& weights, const NamedTensors& feeds,
+                                  double tolerance, LoadOptions options = {});
 
 }  // namespace sampan

@@ -71,8 +71,8 @@ class Flag {
 class Flags {
   std::deque<Flag> all_;  // First, because the members below are made in it.
 
-  Flag& define(std::string_view name, Flag::Value fallback, std::string_view description, Flag::Check check = {},
-               Flag::Use use = Flag::Use::kEffective);
+  Flag& define(std::string_view name, Flag::Value fallback, std::string_view description,
+               Flag::Check check = {}, Flag::Use use = Flag::Use::kEffective);
   static Flag::Check between(int64_t lowest, int64_t highest);
   static Flag::Check fraction();
   void define_ignored();
@@ -82,27 +82,37 @@ class Flags {
   Flags();
 
   Flag& benchmark = define("benchmark", false, "Each run writes the time of each step to standard error.");
-  Flag& call_stack_level = define("call_stack_level", int64_t{1},
+  Flag& call_stack_level = define(
+      "call_stack_level", int64_t{1},
       "From 1, an error ends with the Python stack that the program records for the operator, if it was read "
-      "with those. At 2, it ends with the C++ stack too.", between(0, 2));
-  Flag& check_nan_inf = define("check_nan_inf", false,
+      "with those. At 2, it ends with the C++ stack too.",
+      between(0, 2));
+  Flag& check_nan_inf = define(
+      "check_nan_inf", false,
       "A run stops at the first step that gives a NaN or an infinity, and names its operator. A model that "
       "is loaded with this on does not fuse operators, so the name is exact.");
-  Flag& cpu_deterministic = define("cpu_deterministic", false,
+  Flag& cpu_deterministic = define(
+      "cpu_deterministic", false,
       "A model that is loaded with this on gives the same bits for any number of threads, of which it uses "
       "at most 16. Without it, the bits are the same for the same number.");
-  Flag& fraction_of_cpu_memory_to_use = define("fraction_of_cpu_memory_to_use", 1.0,
-      "The share of the machine's memory that all tensors, weights and arenas may take. Past it, an "
-      "allocation raises MemoryError.", fraction());
+  Flag& fraction_of_cpu_memory_to_use =
+      define("fraction_of_cpu_memory_to_use", 1.0,
+             "The share of the machine's memory that all tensors, weights and arenas may take. Past it, an "
+             "allocation raises MemoryError.",
+             fraction());
   Flag& init_allocated_mem = define("init_allocated_mem", false,
-      "New memory, and the arena before each run, are filled with NaNs, to expose reads of what nothing wrote.");
-  Flag& paddle_num_threads = define("paddle_num_threads", int64_t{1},
+                                    "New memory, and the arena before each run, are filled with NaNs, to "
+                                    "expose reads of what nothing wrote.");
+  Flag& paddle_num_threads = define(
+      "paddle_num_threads", int64_t{1},
       "Once set, the threads of a model that is loaded without a number of its own. Until then, and at 0, "
-      "those are the CPUs available.", between(0, INT32_MAX));
-  Flag& print_sub_graph_dir = define("print_sub_graph_dir", std::string(),
-      "A file to which `graph_num` writes the nodes of each part, when a graph has several.");
-  Flag& use_system_allocator = define("use_system_allocator", false,
-      "No memory is kept from one run for the next, which costs page faults.");
+      "those are the CPUs available.",
+      between(0, INT32_MAX));
+  Flag& print_sub_graph_dir =
+      define("print_sub_graph_dir", std::string(),
+             "A file to which `graph_num` writes the nodes of each part, when a graph has several.");
+  Flag& use_system_allocator = define(
+      "use_system_allocator", false, "No memory is kept from one run for the next, which costs page faults.");
 
   const std::deque<Flag>& all() const { return all_; }
   // By its whole name. Null when there is none.

@@ -20,7 +20,6 @@ constexpr int64_t kSmallestMapped = int64_t{256} << 10;
 // A recycler keeps nothing larger, so one huge result does not stay resident.
 constexpr int64_t kLargestRecycled = int64_t{64} << 20;
 
-
 [[noreturn]] void out_of_memory(int64_t size) {
   fail(ErrorKind::kResourceExhausted, "out of memory: cannot allocate {} bytes", size);
 }
@@ -29,11 +28,14 @@ std::atomic<int64_t> bytes_in_use = 0;
 
 // Before `more` bytes are taken. The system would rather grant them and later kill the process.
 void check_limit(int64_t more) {
-  static const double physical = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
+  static const double physical =
+      static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
   const auto limit = static_cast<int64_t>(physical * flags().fraction_of_cpu_memory_to_use.real());
   if (more <= limit - bytes_in_use) return;
   fail(ErrorKind::kResourceExhausted,
-       "out of memory: cannot allocate {} bytes, with {} in use and a limit of {} (FLAGS_fraction_of_cpu_memory_to_use)", more, bytes_in_use.load(), limit);
+       "out of memory: cannot allocate {} bytes, with {} in use and a limit of {} "
+       "(FLAGS_fraction_of_cpu_memory_to_use)",
+       more, bytes_in_use.load(), limit);
 }
 
 std::byte* checked_mapping(void* address, int64_t size) {

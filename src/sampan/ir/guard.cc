@@ -26,7 +26,8 @@ Error Origin::blame(const Error& error, const std::function<std::string(const Di
   });
   const int64_t level = flags().call_stack_level.integer();
   return error.within(arguments.empty() ? label : label + " on " + operands)
-      .followed_by(level >= 1 && !python_stack.empty() ? "The operator was made at:\n" + join(python_stack, "\n") : "")
+      .followed_by(
+          level >= 1 && !python_stack.empty() ? "The operator was made at:\n" + join(python_stack, "\n") : "")
       .followed_by(level >= 2 ? native_stack() : "");
 }
 

@@ -17,7 +17,8 @@ std::string operator_label(const OpDesc& op, int64_t block, size_t position) {
   return text("{} (block {}, op {})", op.type, block, position);
 }
 
-BlockScope::BlockScope(const Program& program, const Weights& weights, Graph& graph) : BlockScope(program, weights, graph, nullptr, 0) {}
+BlockScope::BlockScope(const Program& program, const Weights& weights, Graph& graph)
+    : BlockScope(program, weights, graph, nullptr, 0) {}
 
 BlockScope::BlockScope(BlockScope& outer, int64_t block, Graph& graph)
     : BlockScope(outer.program_, outer.weights_, graph, &outer, block) {}
@@ -77,9 +78,9 @@ void BlockScope::lower_operators() {
 }
 
 void BlockScope::lower_operator(const OpDesc& desc, size_t position) {
-  const auto origin =
-      std::make_shared<Origin>(Origin{operator_label(desc, block_, position)});
-  if (const Attribute* stack = desc.find_attribute("op_callstack"); stack != nullptr && stack->type == AttrType::kStrings) {
+  const auto origin = std::make_shared<Origin>(Origin{operator_label(desc, block_, position)});
+  if (const Attribute* stack = desc.find_attribute("op_callstack");
+      stack != nullptr && stack->type == AttrType::kStrings) {
     origin->python_stack = std::get<std::vector<std::string>>(stack->value);
   }
   graph_.set_origin(origin);
@@ -95,7 +96,8 @@ void BlockScope::lower_operator(const OpDesc& desc, size_t position) {
     Lowering lowering(*this, *schema, desc);
     schema->lowering(lowering);
   } catch (const Error& error) {
-    throw origin->blame(error, [&](const Dim& size) { return std::to_string(graph_.declared_value(size).value_or(-1)); });
+    throw origin->blame(
+        error, [&](const Dim& size) { return std::to_string(graph_.declared_value(size).value_or(-1)); });
   }
 }
 

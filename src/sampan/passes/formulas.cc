@@ -30,7 +30,8 @@ std::vector<Value> gather_members(Value root, const ValueMap<int>& position, boo
   // Latest first, so all of a candidate's users have been decided when its turn comes.
   while (!frontier.empty()) {
     const auto [value, uses_inside] = frontier.extract(frontier.begin()).mapped();
-    if (!is_float_map(value) || uses_inside < value.use_count() || !is_as_large(value, root) || (!across_operators && value.origin() != root.origin()) ||
+    if (!is_float_map(value) || uses_inside < value.use_count() || !is_as_large(value, root) ||
+        (!across_operators && value.origin() != root.origin()) ||
         registers + std::ssize(value.operands()) > Formula::kMaxRegisters) {
       continue;
     }

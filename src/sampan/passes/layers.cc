@@ -16,7 +16,8 @@ using Residual = Epilogue::Residual;
 
 Pattern weights() {
   const auto test = [](Value value) {
-    return value.as<Constant>() != nullptr && value.dtype() == DType::kFloat32 && value.as<Constant>()->tensor.count() > 0;
+    return value.as<Constant>() != nullptr && value.dtype() == DType::kFloat32 &&
+           value.as<Constant>()->tensor.count() > 0;
   };
   return Pattern(test).as(kA);
 }
@@ -246,7 +247,7 @@ Rules epilogues() {
     return call(Function::kClamp, {x, scalar(kLow), scalar(kHigh)});
   };
   return {
- {"fold_scale", private_layer * weights(), fold_scale},
+      {"fold_scale", private_layer * weights(), fold_scale},
       {"fold_shift", private_layer + weights(), fold_shift},
       {"fold_clamp", clamped(private_layer), [](const Match& m) { return fold_activation(m, Kind::kClamp); }},
       {"fold_hard_swish", layer * clamped(kY + scalar(kB)), fold_gate},

@@ -23,7 +23,10 @@ std::vector<Pass> optimization_passes(const Evaluator& evaluate) {
       {"free transposes", by_rules(rules::algebra, rules::free_transposes)},
       {"common subexpressions", merge_common_subexpressions},
       {"layers", by_rules(rules::layers)},
-      {"epilogues", [=](Graph& graph) { if (fuses) rules::apply(graph, rules::epilogues()); }},
+      {"epilogues",
+       [=](Graph& graph) {
+         if (fuses) rules::apply(graph, rules::epilogues());
+       }},
       {"reductions", by_rules(rules::reductions)},
       {"formulas", [=](Graph& graph) { fuse_formulas(graph, fuses); }},
   };

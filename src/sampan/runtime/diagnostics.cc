@@ -17,12 +17,15 @@ void require_finite(const View& result) {
     infinities += std::isinf(value);
   }
   if (nans + infinities == 0) return;
-  fail(ErrorKind::kPreconditionNotMet, "FLAGS_check_nan_inf: of {} results, {} are NaN and {} are infinite", result.count(), nans, infinities);
+  fail(ErrorKind::kPreconditionNotMet, "FLAGS_check_nan_inf: of {} results, {} are NaN and {} are infinite",
+       result.count(), nans, infinities);
 }
 
 void print_times(std::span<const StepProfile> steps) {
   std::string lines;
-  for (const StepProfile& step : steps) lines += text("{:10.1f} us  {} {}  {}\n", step.duration * 1e6, step.kernel, to_string(step.shape), step.source);
+  for (const StepProfile& step : steps)
+    lines += text("{:10.1f} us  {} {}  {}\n", step.duration * 1e6, step.kernel, to_string(step.shape),
+                  step.source);
   std::fputs(lines.c_str(), stderr);
 }
 

@@ -83,7 +83,8 @@ std::vector<Tensor> Execution::run(std::span<const Tensor> inputs, std::vector<S
   SAMPAN_ASSERT(bound_ && inputs.size() == plan_.inputs.size());
   std::vector<Tensor> results = locate_storages(inputs);
 
-  const bool prints = flags().benchmark.enabled() && !plan_.inputs.empty();  // Not while constants are folded.
+  const bool prints =
+      flags().benchmark.enabled() && !plan_.inputs.empty();  // Not while constants are folded.
   if (profile != nullptr || prints) {
     std::vector<StepProfile> steps = run_timed();
     if (prints) print_times(steps);
@@ -108,7 +109,8 @@ std::vector<StepProfile> Execution::run_timed() {
     times.push_back(now());
   }
   std::vector<StepProfile> profile;
-  for (size_t i = 0; i + 1 < times.size(); ++i) report(schedule_.stages()[i], times[i] - times[0], times[i + 1] - times[0], profile);
+  for (size_t i = 0; i + 1 < times.size(); ++i)
+    report(schedule_.stages()[i], times[i] - times[0], times[i + 1] - times[0], profile);
   return profile;
 }
 

@@ -152,7 +152,8 @@ class Planner {
 }  // namespace
 
 Plan::Plan(const Graph& graph, const PlanOptions& options)
-    : threads(options.threads), partitions(flags().cpu_deterministic.enabled() ? kFixedPartitions : options.partitions) {
+    : threads(options.threads),
+      partitions(flags().cpu_deterministic.enabled() ? kFixedPartitions : options.partitions) {
   Planner(*this, graph).run(options);
 }
 

@@ -75,8 +75,8 @@ void BoundShapes::check_guards() const {
 
 Error BoundShapes::blame(const Error& error, const Origin* origin) const {
   if (origin == nullptr) return error;
-  return origin->blame(error, 
-      [&](const Dim& size) { return std::to_string(evaluate(size, symbols_).value_or(-1)); });
+  return origin->blame(
+      error, [&](const Dim& size) { return std::to_string(evaluate(size, symbols_).value_or(-1)); });
 }
 
 }  // namespace sampan
