@@ -104,7 +104,8 @@ std::optional<AttrValue> constant_of(const Operation& operation) {
 
   const Definition& result = operation.results[0];
   if (result.types.size() != 1 || !result.types[0]) return std::nullopt;
-  const auto& [dtype, shape, lod_level] = *result.types[0];
+  const DType dtype = result.types[0]->dtype;
+  const Ints& shape = result.types[0]->shape;
   const bool is_number =
       std::holds_alternative<double>(value->value) || std::holds_alternative<int64_t>(value->value);
   if (!is_number || std::ranges::count(shape, 1) != std::ssize(shape)) return std::nullopt;
