@@ -1,9 +1,10 @@
-// Only RapidJSON's reader is used. In its last release, the document asserts on a wrong type and does not
+// RapidJSON's document is not used. In the last release, it asserts on a wrong type and does not
 // compile with Clang 19, and the exact conversion of numbers is not safe for every exponent.
 #include "sampan/formats/json.h"
 
 #include <rapidjson/error/en.h>
 #include <rapidjson/reader.h>
+#include <rapidjson/writer.h>
 
 #include <array>
 #include <charconv>
@@ -139,6 +140,13 @@ double Json::real() const {
 std::string_view Json::string() const {
   expect(kind() == Kind::kString, "a string");
   return node_->text;
+}
+
+std::string quoted_json(std::string_view string) {
+  rapidjson::StringBuffer buffer;
+  rapidjson::Writer<rapidjson::StringBuffer>(buffer).String(string.data(),
+                                                            static_cast<rapidjson::SizeType>(string.size()));
+  return buffer.GetString();
 }
 
 }  // namespace sampan

@@ -62,4 +62,7 @@ class JsonDocument {
   std::vector<Json::Node> nodes_;
 };
 
+// `string` as a JSON string, in its quotes.
+std::string quoted_json(std::string_view string);
+
 }  // namespace sampan

@@ -20,6 +20,9 @@ using pir::Operation;
 using pir::Value;
 using pir::ValueId;
 
+constexpr std::string_view kNamingOperations[] = {"builtin.parameter", "pd_op.data", "pd_op.feed",
+                                                  "pd_op.fetch"};
+
 void expect_count(std::string_view what, size_t count, size_t wanted) {
   if (count != wanted) invalid("expected {} {}, but found {}", wanted, what, count);
 }
@@ -79,6 +82,8 @@ class Translator {
     program_.blocks.push_back({});
     block().vars = {{"feed", VarKind::kFeedMinibatch, {}, true}, {"fetch", VarKind::kFetchList, {}, true}};
     for_each_operation(top, [&](const Operation& operation) {
+      if (std::ranges::count(kNamingOperations, operation.name) > 0)
+        given_names_.insert(name_attribute(operation));
       if (operation.name == "pd_op.fetch")
         fetched_as_.emplace(only_operand(operation), name_attribute(operation));
     });
@@ -126,14 +131,21 @@ class Translator {
     return name;
   }
 
+  // A program that was pruned at "%12" has an input or an output of that name, whatever its number is now.
+  std::string made_name(std::string name) const {
+    while (given_names_.contains(name)) name += '_';
+    return name;
+  }
+
   // Gives a result or a block argument variables of its own.
   const Value& define(const Definition& definition) {
     Value defined{.is_list = definition.is_list};
     const auto fetched = fetched_as_.find(definition.id);
     for (const auto& type : definition.types) {
-      std::string name = definition.is_list ? text("%{}.{}", definition.id, defined.variables.size())
+      std::string name = definition.is_list
+                             ? made_name(text("%{}.{}", definition.id, defined.variables.size()))
                          : fetched != fetched_as_.end() ? fetched->second
-                                                        : text("%{}", definition.id);
+                                                        : made_name(text("%{}", definition.id));
       defined.variables.push_back(declare(std::move(name), type));
     }
     return bind(definition.id, std::move(defined));
@@ -258,7 +270,7 @@ class Translator {
 
     const std::vector<std::string> initial = variables(operation.operands);
     std::vector<std::string> state = {
-        declare(text("%condition.{}", program_.blocks.size()), TensorDesc{DType::kBool, {}})};
+        declare(made_name(text("%condition.{}", program_.blocks.size())), TensorDesc{DType::kBool, {}})};
     for (const Definition& result : operation.results) {
       define(result);
       state.push_back(variable(result.id));
@@ -296,7 +308,7 @@ class Translator {
     for (const pir::Block& region : operation.regions) {
       regions.push_back(sub_block([&] {
         for (const Definition& argument : region.arguments) define(argument);
-        for (const std::string& name : translate_operations(region)) constants_.erase(name);
+        for_each_operation(region, [&](const Operation& inner) { translate_operation(inner); });
       }));
     }
 
@@ -323,6 +335,7 @@ class Translator {
   std::unordered_map<ValueId, Value> values_;
   std::vector<ValueId> in_scope_;  // The keys of `values_`, the innermost block's last.
   std::unordered_map<ValueId, std::string> fetched_as_;
+  std::unordered_set<std::string> given_names_;
   std::unordered_set<std::string> declared_;
   std::unordered_set<std::string> parameters_;
   pir::Constants constants_;

@@ -10,6 +10,7 @@ namespace sampan::pir {
 namespace {
 
 constexpr std::string_view kOperatorDialect = "pd_op.";
+constexpr std::string_view kForeignAttribute = " with this kind of";
 
 template <class Number>
 std::vector<Number> numbers_as(const AttrValue& list) {
@@ -72,17 +73,12 @@ bool pass_for_attribute(const Value& operand, const AttrSchema& schema, const Co
   return true;
 }
 
-std::vector<std::string_view> names_or_slots(const std::vector<std::string_view>& names,
-                                             const std::vector<SlotSchema>& slots) {
-  if (!names.empty()) return names;
-  std::vector<std::string_view> in_order(slots.size());
-  std::ranges::transform(slots, in_order.begin(), &SlotSchema::name);
-  return in_order;
-}
+std::string position_name(size_t index, bool is_list) { return text("{}{}", index, is_list ? "[]" : ""); }
 
 std::vector<Slot> positional_slots(Values values) {
   std::vector<Slot> slots;
-  for (const Value* value : values) slots.push_back({text("{}", slots.size()), value->variables});
+  for (const Value* value : values)
+    slots.push_back({position_name(slots.size(), value->is_list), value->variables});
   return slots;
 }
 
@@ -131,21 +127,22 @@ OpDesc to_operator(const Operation& operation, Values operands, Values results, 
     return OpDesc{operation.name + std::string(detail), positional_slots(operands), positional_slots(results),
                   operation.attributes};
   };
+  if (!operation.foreign_attribute.empty()) {
+    return unsupported(text("{} '{}'", kForeignAttribute, operation.foreign_attribute));
+  }
   const auto found = find_spelling(operation.name);
   if (!found) return unsupported("");
-  if (!operation.foreign_attribute.empty()) {
-    return unsupported(text(" with this kind of '{}'", operation.foreign_attribute));
-  }
   const auto [schema, spelling] = *found;
 
   OpDesc op{.type = std::string(schema->type), .attributes = operation.attributes};
+  std::erase_if(op.attributes, [](const Attribute& each) { return each.pir_form == PirForm::kPlace; });
   for (Attribute& attribute : op.attributes) {
     const auto renamed = std::ranges::find_if(
         spelling->attributes, [&](const auto& names) { return names.first == attribute.name; });
     if (renamed != spelling->attributes.end()) attribute.name = renamed->second;
   }
 
-  const std::vector<std::string_view> inputs = names_or_slots(spelling->operands, schema->inputs);
+  const std::vector<std::string_view>& inputs = spelling->operands;
   for (size_t i = 0; i < operands.size(); ++i) {
     const Value& operand = *operands[i];
     if (operand.variables.empty() && !operand.is_list) continue;
@@ -161,11 +158,30 @@ OpDesc to_operator(const Operation& operation, Values operands, Values results, 
     }
   }
 
-  const std::vector<std::string_view> outputs = names_or_slots(spelling->results, schema->outputs);
+  const std::vector<std::string_view>& outputs = spelling->results;
   for (size_t i = 0; i < std::min(results.size(), outputs.size()); ++i) {
     op.outputs.push_back({std::string(outputs[i]), results[i]->variables});
   }
   return op;
+}
+
+std::optional<std::string_view> untranslated_name(const OpDesc& op) {
+  const std::string_view name = std::string_view(op.type).substr(0, op.type.find(' '));
+  const bool whole = op.type.find(kForeignAttribute) == std::string::npos;
+  return whole && has_dialect(name) ? std::optional(name) : std::nullopt;
+}
+
+std::vector<const Slot*> by_position(const std::vector<Slot>& slots) {
+  std::vector<const Slot*> positions;
+  while (positions.size() < slots.size()) {
+    const size_t index = positions.size();
+    const auto slot = std::ranges::find_if(slots, [&](const Slot& each) {
+      return each.name == position_name(index, false) || each.name == position_name(index, true);
+    });
+    if (slot == slots.end()) invalid("slot '{}' is missing", index);
+    positions.push_back(&*slot);
+  }
+  return positions;
 }
 
 }  // namespace sampan::pir

@@ -31,4 +31,11 @@ const Value* overwritten_operand(const Operation& operation, Values operands);
 // Where the schema has no place for something, the type says so: "pd_op.pool2d with a computed 'ksize'".
 OpDesc to_operator(const Operation& operation, Values operands, Values results, const Constants& constants);
 
+// The operation that `op` is, where `to_operator` has kept all of it under a type that has no schema.
+std::optional<std::string_view> untranslated_name(const OpDesc& op);
+
+// The operands or results of such an operator, whose slots are named "0", "1[]" for a list, and so on.
+std::vector<const Slot*> by_position(const std::vector<Slot>& slots);
+inline bool holds_list(const Slot& slot) { return slot.name.ends_with("[]"); }
+
 }  // namespace sampan::pir

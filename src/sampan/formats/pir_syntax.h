@@ -43,5 +43,11 @@ struct Block {
 
 // The top block of a program file.
 Block parse(std::string_view bytes);
+// The file, in Paddle 3.2's version of the format. Every type must be known, and every parameter is
+// persistable.
+std::string print(const Block& top);
+
+// Whether it starts as an operation's name does.
+bool has_dialect(std::string_view name);
 
 }  // namespace sampan::pir

@@ -59,9 +59,9 @@ void define_activations(OpRegistry& ops) {
   activation(ops, "rsqrt", "rsqrt", [](Value x, Op) { return 1 / sqrt(x); });
   activation(ops, "relu", "relu",
              [](Value x, Op) { return clamp(x, 0, std::numeric_limits<double>::infinity()); });
-  activation(ops, "relu6", "relu6", [](Value x, Op op) {
-    return clamp(x, 0, op.real("threshold"));
-  }).attr("threshold", 6.0F);
+  activation(ops, "relu6", "relu6", [](Value x, Op op) { return clamp(x, 0, op.real("threshold")); })
+      .attr("threshold", 6.0F)
+      .pir_lacks({"threshold"});
   activation(ops, "leaky_relu", "leaky_relu", [](Value x, Op op) { return leaky(x, op.real("alpha")); })
       .attr("alpha", 0.02F)
       .pir_attr("negative_slope", "alpha");
@@ -76,11 +76,12 @@ void define_activations(OpRegistry& ops) {
              })
       .attr("offset", 3.0F)
       .attr("threshold", 6.0F)
-      .attr("scale", 6.0F);
+      .attr("scale", 6.0F)
+      .pir_lacks({"offset", "threshold", "scale"});
   activation(ops, "silu", "silu", [](Value x, Op) { return x * sigmoid(x); });
-  activation(ops, "swish", "swish", [](Value x, Op op) {
-    return x * sigmoid(x * op.real("beta"));
-  }).attr("beta", 1.0F);
+  activation(ops, "swish", "swish", [](Value x, Op op) { return x * sigmoid(x * op.real("beta")); })
+      .attr("beta", 1.0F)
+      .pir_lacks({"beta"});
   activation(ops, "gelu", "gelu", gelu).attr("approximate", false);
 }
 

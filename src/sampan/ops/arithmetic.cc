@@ -24,13 +24,20 @@ enum class Order : uint8_t { kXY, kYX };
 
 void binary(OpRegistry& ops, std::string_view type, std::string_view pir_name, Function function,
             Order order = Order::kXY) {
-  ops.define(type).in("X").in("Y").out("Out").attr("axis", -1).pir(pir_name).lower([=](Lowering& op) {
-    Value x = op.in("X");
-    Value y = op.in("Y");
-    if (x.rank() < y.rank()) x = aligned(x, y.rank(), op.integer("axis"));
-    if (y.rank() < x.rank()) y = aligned(y, x.rank(), op.integer("axis"));
-    op.out("Out", order == Order::kXY ? map(function, {x, y}) : map(function, {y, x}));
-  });
+  ops.define(type)
+      .in("X")
+      .in("Y")
+      .out("Out")
+      .attr("axis", -1)
+      .pir(pir_name)
+      .pir_lacks({"axis"})
+      .lower([=](Lowering& op) {
+        Value x = op.in("X");
+        Value y = op.in("Y");
+        if (x.rank() < y.rank()) x = aligned(x, y.rank(), op.integer("axis"));
+        if (y.rank() < x.rank()) y = aligned(y, x.rank(), op.integer("axis"));
+        op.out("Out", order == Order::kXY ? map(function, {x, y}) : map(function, {y, x}));
+      });
 }
 
 void lower_scale(Lowering& op) {
@@ -81,9 +88,14 @@ void define_arithmetic(OpRegistry& ops) {
     op.out("Out", map(kNot, {op.in("X")}));
   });
 
-  ops.define("where").in("Condition").in("X").in("Y").out("Out").pir("where").lower([](Lowering& op) {
-    op.out("Out", select(op.in("Condition"), op.in("X"), op.in("Y")));
-  });
+  ops.define("where")
+      .in("Condition")
+      .usually(DType::kBool)
+      .in("X")
+      .in("Y")
+      .out("Out")
+      .pir("where")
+      .lower([](Lowering& op) { op.out("Out", select(op.in("Condition"), op.in("X"), op.in("Y"))); });
 
   ops.define("sum").in("X", Arity::kList).out("Out").pir("add_n").lower([](Lowering& op) {
     const std::vector<Value> terms = op.ins("X");
@@ -135,6 +147,7 @@ void define_arithmetic(OpRegistry& ops) {
       .required("out_dtype", AttrType::kInt)
       .pir("cast")
       .pir_attr("dtype", "out_dtype")
+      .pir_dtype("out_dtype")
       .lower([](Lowering& op) { op.out("Out", cast(op.in("X"), op.dtype("out_dtype"))); });
 }
 

@@ -8,13 +8,15 @@
 namespace sampan {
 namespace {
 
-// Lowering, compiling and running all recurse into nested blocks.
-constexpr int kMaxNesting = 32;
+const Weights& no_weights() {
+  static const Weights* const none = new Weights;
+  return *none;
+}
 
 }  // namespace
 
-std::string operator_label(const OpDesc& op, int64_t block, size_t position) {
-  return text("{} (block {}, op {})", op.type, block, position);
+std::string operator_label(const OpDesc& op, int64_t block, std::optional<size_t> position) {
+  return text("{} (block {}{})", op.type, block, position ? text(", op {}", *position) : "");
 }
 
 BlockScope::BlockScope(const Program& program, const Weights& weights, Graph& graph)
@@ -22,6 +24,11 @@ BlockScope::BlockScope(const Program& program, const Weights& weights, Graph& gr
 
 BlockScope::BlockScope(BlockScope& outer, int64_t block, Graph& graph)
     : BlockScope(outer.program_, outer.weights_, graph, &outer, block) {}
+
+BlockScope::BlockScope(const Program& program, int block, Graph& graph, Typing& typing)
+    : BlockScope(program, no_weights(), graph, nullptr, block) {
+  typing_ = &typing;
+}
 
 BlockScope::BlockScope(const Program& program, const Weights& weights, Graph& graph, BlockScope* outer,
                        int64_t block)
@@ -35,12 +42,13 @@ BlockScope::BlockScope(const Program& program, const Weights& weights, Graph& gr
     invalid("block {} is not a block inside block {}", block, outer->block_);
   }
   if (depth_ > kMaxNesting) unimplemented("blocks are nested more than {} deep", kMaxNesting);
-  for (const VarDesc& var : program.blocks[block].vars) descs_.emplace(var.name, &var);
 }
 
 const VarDesc* BlockScope::find_desc(std::string_view name) const {
-  if (const auto found = descs_.find(name); found != descs_.end()) return found->second;
-  return outer_ != nullptr ? outer_->find_desc(name) : nullptr;
+  for (int64_t block = block_; block >= 0; block = program_.blocks[block].parent) {
+    if (const VarDesc* var = program_.blocks[block].vars.find(name)) return var;
+  }
+  return nullptr;
 }
 
 bool BlockScope::has_value(std::string_view name) const {
@@ -77,7 +85,7 @@ void BlockScope::lower_operators() {
   }
 }
 
-void BlockScope::lower_operator(const OpDesc& desc, size_t position) {
+void BlockScope::lower_operator(const OpDesc& desc, std::optional<size_t> position) {
   const auto origin = std::make_shared<Origin>(Origin{operator_label(desc, block_, position)});
   if (const Attribute* stack = desc.find_attribute("op_callstack");
       stack != nullptr && stack->type == AttrType::kStrings) {
@@ -108,7 +116,8 @@ std::vector<std::string_view> BlockScope::outer_writes() const {
   for (const OpDesc& op : program_.blocks[block_].ops) {
     for (const Slot& slot : op.outputs) {
       for (const std::string& name : slot.variables) {
-        if (!descs_.contains(name) && outer_->has_value(name) && seen.insert(name).second)
+        if (program_.blocks[block_].vars.find(name) == nullptr && outer_->has_value(name) &&
+            seen.insert(name).second)
           names.emplace_back(name);
       }
     }

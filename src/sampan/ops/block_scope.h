@@ -12,8 +12,23 @@ namespace sampan {
 // They mark the ends of a program, and compute nothing.
 inline bool is_feed_or_fetch(const OpDesc& op) { return op.type == "feed" || op.type == "fetch"; }
 
-// "conv2d (block 0, op 14)"
-std::string operator_label(const OpDesc& op, int64_t block, size_t position);
+// "conv2d (block 0, op 14)", or without a position "conv2d (block 0)"
+std::string operator_label(const OpDesc& op, int64_t block, std::optional<size_t> position);
+
+// Lowering, compiling and running all recurse into nested blocks.
+constexpr int kMaxNesting = 32;
+
+// Present when an operator is lowered only for the types of its results. Sizes that depend on the values of
+// a tensor are then new symbols, and no error.
+struct Typing {
+  // Exporters repeat in an attribute the constants among the tensors that replace it. Where the operators
+  // that make those tensors are out of sight, the attribute is believed.
+  bool takes_hints = false;
+
+  // What the lowering reports.
+  bool guessed = false;           // It needed an integer that is not known, such as an axis.
+  bool scalar_as_vector = false;  // See Lowering::out_scalar_as_declared.
+};
 
 class BlockScope {
  public:
@@ -21,8 +36,12 @@ class BlockScope {
   BlockScope(const Program& program, const Weights& weights, Graph& graph);
   // A child block of `outer`, in a graph of its own. What it reads from outside is captured as an input.
   BlockScope(BlockScope& outer, int64_t block, Graph& graph);
+  // For the types of single operators of any block, whose inputs the caller writes.
+  BlockScope(const Program& program, int block, Graph& graph, Typing& typing);
 
   Graph& graph() const { return graph_; }
+  // Null when compiling.
+  Typing* typing() const { return typing_; }
 
   // Null when neither this block nor one around it declares the variable.
   const VarDesc* find_desc(std::string_view name) const;
@@ -33,6 +52,8 @@ class BlockScope {
 
   // Lowers all operators but `feed` and `fetch`.
   void lower_operators();
+  // `position` is for messages.
+  void lower_operator(const OpDesc& desc, std::optional<size_t> position);
 
   // The variables of enclosing blocks that have a value and that this block writes, in order.
   std::vector<std::string_view> outer_writes() const;
@@ -43,7 +64,6 @@ class BlockScope {
 
  private:
   BlockScope(const Program& program, const Weights& weights, Graph& graph, BlockScope* outer, int64_t block);
-  void lower_operator(const OpDesc& desc, size_t position);
 
   const Program& program_;
   const Weights& weights_;
@@ -51,7 +71,7 @@ class BlockScope {
   BlockScope* outer_;
   int64_t block_;
   int depth_;
-  std::unordered_map<std::string_view, const VarDesc*> descs_;
+  Typing* typing_ = nullptr;
   std::unordered_map<std::string_view, Value> values_;
   std::vector<std::pair<std::string_view, Value>> weights_read_;
   std::vector<Value> captures_;

@@ -1,4 +1,4 @@
-// Operators that run a block.
+// Operators that run a block, and those that mark the ends of a program.
 #include <algorithm>
 
 #include "sampan/base/error.h"
@@ -60,6 +60,10 @@ void define_control_flow(OpRegistry& ops) {
       .out("Out", Arity::kList)
       .required("sub_block", AttrType::kBlock)
       .lower(lower_while);
+
+  // Whoever lowers a program provides its feeds and collects its fetches.
+  for (const char* type : {"feed", "fetch"})
+    ops.define(type).in("X").out("Out").attr("col", 0).lower([](Lowering&) {});
 }
 
 }  // namespace sampan

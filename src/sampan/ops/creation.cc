@@ -1,7 +1,6 @@
 // Operators that make a tensor from attributes or from another's shape.
-#include <charconv>
-
 #include "sampan/base/error.h"
+#include "sampan/ops/attributes.h"
 #include "sampan/ops/families.h"
 #include "sampan/ops/lowering.h"
 #include "sampan/primitives/elementwise.h"
@@ -10,24 +9,17 @@
 namespace sampan {
 namespace {
 
-template <class Number>
-std::optional<Tensor> parse_as(const std::string& digits, DType dtype) {
-  Number number = 0;
-  const char* const end = digits.data() + digits.size();
-  const auto [stop, problem] = std::from_chars(digits.data(), end, number);
-  if (problem != std::errc() || stop != end) return std::nullopt;
-  return Tensor::of(dtype, {}, std::span<const Number>(&number, 1));
-}
-
 // `str_value` exists because the float `value` cannot hold a large integer or a double.
 Value fill_value(const Lowering& op) {
   const DType dtype = op.dtype("dtype");
   const std::string digits = op.string("str_value");
   if (digits.empty() || op.has("ValueTensor")) return op.scalar("value", dtype);
-  std::optional<Tensor> tensor = parse_as<int64_t>(digits, dtype);
-  if (!tensor) tensor = parse_as<double>(digits, dtype);
-  if (!tensor) invalid("attribute 'str_value' must be a number, but it is '{}'", digits);
-  return op.graph().add(Constant{*tensor});
+  const std::optional<AttrValue> number = parse_number(digits);
+  if (!number) invalid("attribute 'str_value' must be a number, but it is '{}'", digits);
+  const auto* integer = std::get_if<int64_t>(&*number);
+  return op.graph().add(Constant{integer != nullptr
+                                     ? Tensor::of(dtype, {}, std::span(integer, 1))
+                                     : Tensor::of(dtype, {}, std::span(&std::get<double>(*number), 1))});
 }
 
 void shape_operator(OpRegistry& ops, std::string_view type, DType dtype) {
@@ -42,7 +34,7 @@ void shape_operator(OpRegistry& ops, std::string_view type, DType dtype) {
 void define_creation(OpRegistry& ops) {
   ops.define("fill_constant")
       .out("Out")
-      .attr("shape", Ints{})
+      .attr("shape", AttrType::kLongs, Ints{})
       .or_tensor("ShapeTensor")
       .or_tensor_list("ShapeTensorList")
       .attr("value", 0.0F)
@@ -50,7 +42,14 @@ void define_creation(OpRegistry& ops) {
       .attr("str_value", "")
       .attr("dtype", static_cast<int>(DType::kFloat32))
       .pir("full")
+      .pir_type("shape", AttrType::kLongs, PirForm::kIntArray)
+      .pir_type("value", AttrType::kFloat64)
+      .pir_dtype("dtype")
+      .pir_lacks({"str_value"})
+      .pir_place()
       .pir("full_with_tensor", {"value", "shape"})
+      .pir_dtype("dtype")
+      .pir_lacks({"str_value"})
       .lower([](Lowering& op) { op.out("Out", broadcast_to(fill_value(op), op.sizes("shape"))); });
 
   // PIR's constant list, where something other than an attribute reads it.
@@ -59,6 +58,8 @@ void define_creation(OpRegistry& ops) {
       .required("value", AttrType::kLongs)
       .attr("dtype", static_cast<int>(DType::kInt64))
       .pir("full_int_array")
+      .pir_dtype("dtype")
+      .pir_place()
       .lower([](Lowering& op) {
         const Shape values = op.sizes("value");
         op.out("Out", op.graph().add_sizes(op.dtype("dtype"), {std::ssize(values)}, values));
@@ -71,6 +72,8 @@ void define_creation(OpRegistry& ops) {
       .or_operand("ValueTensor")
       .attr("dtype", -1)
       .pir("full_like", {"X", "value"})
+      .pir_dtype("dtype")
+      .pir_place()
       .lower([](Lowering& op) {
         const Value x = op.in("X");
         const DType dtype = op.integer("dtype") < 0 ? x.dtype() : op.dtype("dtype");

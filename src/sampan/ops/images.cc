@@ -154,7 +154,10 @@ void lower_resize(const Lowering& op, bool linear, Version version) {
   }
 
   Shape size{op.integer("out_h"), op.integer("out_w")};
-  const std::vector<double> scale = op.has("SizeTensor") ? std::vector<double>() : op.reals("scale");
+  const std::vector<double> scale =
+      op.has("SizeTensor") || !op.knows("scale") ? std::vector<double>() : op.reals("scale");
+  if (!op.knows("scale") && !op.has("SizeTensor"))
+    size = {op.graph().add_symbol(-1), op.graph().add_symbol(-1)};
   if (!scale.empty() && scale.front() > 0 && scale.back() > 0) {
     const std::array factors{static_cast<float>(scale.front()), static_cast<float>(scale.back())};
     size = {scale_size(image.size(1), factors[0]), scale_size(image.size(2), factors[1])};
@@ -162,20 +165,25 @@ void lower_resize(const Lowering& op, bool linear, Version version) {
   }
   if (op.has("SizeTensor") || op.has("OutSize")) {
     const std::string_view slot = op.has("SizeTensor") ? "SizeTensor" : "OutSize";
-    size = pair_of(op.sizes_in(slot), slot);
+    std::ranges::replace(size, Dim(0), Dim(-1));
+    size = pair_of(op.sizes_in(slot, size), slot);
   }
   resize.size = {size[0], size[1]};
   image_out(op, "Out", "data_layout", emit(resize, {image}));
 }
 
 OpSchema& resize_operator(OpRegistry& ops, std::string_view type, bool linear, Version version) {
-  return ops.define(type)
+  OpSchema& schema = ops.define(type);
+  return (version == Version::kFirst ? schema.attr("scale", 0.0F)
+                                     : schema.attr("scale", std::vector<double>()))
+      .or_tensor("Scale")
       .in("X")
       .in("OutSize", Arity::kOptional)
+      .usually(DType::kInt32)
       .in("SizeTensor", Arity::kList)
+      .usually(DType::kInt32)
       .out("Out")
-      .attr("scale", std::vector<double>())
-      .or_tensor("Scale")
+      .attr("out_d", 0)
       .attr("out_h", 0)
       .attr("out_w", 0)
       .attr("interp_method", linear ? "bilinear" : "nearest")
@@ -234,6 +242,8 @@ void define_images(OpRegistry& ops) {
       .attr("ceil_mode", false)
       .attr("exclusive", true)
       .pir("pool2d", {"X", "ksize"})
+      .pir_type("strides", AttrType::kLongs)
+      .pir_type("paddings", AttrType::kLongs)
       .lower([](Lowering& op) {
         image_out(op, "Out", "data_format", pooled(op, image_in(op, "X", "data_format")));
       });
@@ -243,7 +253,8 @@ void define_images(OpRegistry& ops) {
     resize_operator(ops, name, linear, Version::kFirst);
     resize_operator(ops, linear ? "bilinear_interp_v2" : "nearest_interp_v2", linear, Version::kSecond)
         .pir(name, {"X", "OutSize", "SizeTensor", "scale"})
-        .pir_attr("data_format", "data_layout");
+        .pir_attr("data_format", "data_layout")
+        .pir_type("scale", AttrType::kFloats);
   }
 }
 

@@ -1,9 +1,9 @@
 #include "sampan/ops/lowering.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "sampan/base/error.h"
+#include "sampan/ops/attributes.h"
 #include "sampan/ops/block_scope.h"
 #include "sampan/primitives/checks.h"
 #include "sampan/primitives/elementwise.h"
@@ -12,35 +12,8 @@
 namespace sampan {
 namespace {
 
-bool is_filled(std::span<const std::string> variables) {
-  return !variables.empty() && variables[0] != kEmptyVariable;
-}
-
-// A number or a list of numbers, of either kind, as a list. Empty for text.
-template <class Number>
-std::optional<std::vector<Number>> as_numbers(const AttrValue& value) {
-  const auto list = [](const auto& items) -> std::optional<std::vector<Number>> {
-    std::vector<Number> numbers;
-    for (const auto item : items) {
-      if constexpr (std::is_integral_v<Number> && std::is_floating_point_v<decltype(item)>) {
-        if (item != std::trunc(item) || std::abs(item) >= 0x1p63) return std::nullopt;
-      }
-      numbers.push_back(static_cast<Number>(item));
-    }
-    return numbers;
-  };
-  if (const auto* integer = std::get_if<int64_t>(&value)) return list(std::span(integer, 1));
-  if (const auto* real = std::get_if<double>(&value)) return list(std::span(real, 1));
-  if (const auto* integers = std::get_if<Ints>(&value)) return list(*integers);
-  if (const auto* reals = std::get_if<std::vector<double>>(&value)) return list(*reals);
-  const auto* strings = std::get_if<std::vector<std::string>>(&value);  // An empty list may have any type.
-  return strings != nullptr && strings->empty() ? std::optional(std::vector<Number>()) : std::nullopt;
-}
-
-bool same_value(const AttrValue& a, const AttrValue& b) {
-  const auto numbers = as_numbers<double>(a);
-  return a == b || (numbers && numbers == as_numbers<double>(b));
-}
+// Far more than any operator takes, so that a wrong desc cannot ask for billions of symbols.
+constexpr int64_t kMostUnknownSizes = 4096;
 
 template <class Items>
 auto only(const Items& items, std::string_view name) {
@@ -50,18 +23,6 @@ auto only(const Items& items, std::string_view name) {
 
 [[noreturn]] void depends_on_data(std::string_view name) {
   unimplemented("'{}' depends on the values of a feed; only constants and shapes are supported there", name);
-}
-
-Shape sizes_of(Operands tensors, std::string_view name) {
-  Shape sizes;
-  for (const Value tensor : tensors) {
-    if (!is_integer(tensor.dtype()))
-      invalid("'{}' must hold integers, but it is {}", name, name_of(tensor.dtype()));
-    const std::optional<Shape> known = known_sizes(tensor);
-    if (!known) depends_on_data(name);
-    sizes.insert(sizes.end(), known->begin(), known->end());
-  }
-  return sizes;
 }
 
 }  // namespace
@@ -132,7 +93,13 @@ void Lowering::outs(std::string_view slot, Operands values) const {
 void Lowering::out_scalar_as_declared(std::string_view slot, Value value) const {
   const VarDesc* declared = value.rank() == 0 ? scope_.find_desc(desc_.output(slot)[0]) : nullptr;
   const bool as_vector = declared != nullptr && declared->tensor && declared->tensor->shape.size() == 1;
+  if (as_vector && scope_.typing() != nullptr) scope_.typing()->scalar_as_vector = true;
   out(slot, as_vector ? reshape(value, {1}) : value);
+}
+
+void Lowering::out_type(std::string_view slot, Type type) const {
+  if (scope_.typing() != nullptr && type.shape.size() <= kMaxRank)
+    out(slot, graph().add_input(std::move(type)));
 }
 
 int64_t Lowering::out_count(std::string_view slot) const { return std::ssize(desc_.output(slot)); }
@@ -148,24 +115,55 @@ const AttrValue& Lowering::attribute(std::string_view name) const {
 std::vector<Value> Lowering::tensors_for(std::string_view name) const {
   const AttrSchema* declared = schema_.find_attribute(name);
   SAMPAN_ASSERT(declared != nullptr);
-  for (const SlotSchema& slot : declared->tensors) {
-    if (has(slot.name)) return ins(slot.name);
-  }
+  if (const SlotSchema* slot = declared->filled_slot(desc_)) return ins(slot->name);
   std::vector<Value> named;
-  const Attribute* given = desc_.find_attribute(name);
-  if (given != nullptr && given->type == AttrType::kVar)
-    named.push_back(scope_.read(std::get<std::string>(given->value)));
-  if (given != nullptr && given->type == AttrType::kVars) {
-    for (const std::string& variable : std::get<std::vector<std::string>>(given->value))
-      named.push_back(scope_.read(variable));
+  if (const Attribute* given = desc_.find_attribute(name)) {
+    for (const std::string& variable : variables_named_by(*given)) named.push_back(scope_.read(variable));
   }
   return named;
 }
 
-Shape Lowering::sizes_in(std::string_view slot) const { return sizes_of(ins(slot), slot); }
+Shape Lowering::sizes_of(Operands tensors, std::string_view name, const Shape& hints) const {
+  const Typing* typing = scope_.typing();
+  Shape sizes;
+  for (const Value tensor : tensors) {
+    if (!is_integer(tensor.dtype()))
+      invalid("'{}' must hold integers, but it is {}", name, name_of(tensor.dtype()));
+    if (const std::optional<Shape> known = known_sizes(tensor)) {
+      sizes.insert(sizes.end(), known->begin(), known->end());
+      continue;
+    }
+    if (typing == nullptr) depends_on_data(name);
+    const std::optional<int64_t> declared = product(tensor.shape()).constant();
+    if (declared ? *declared > kMostUnknownSizes : tensors.size() == 1 && hints.empty())
+      depends_on_data(name);
+    for (int64_t count = declared.value_or(tensors.size() == 1 ? std::ssize(hints) : 1); count > 0; --count)
+      sizes.push_back(graph().add_symbol(-1));
+  }
+  if (typing != nullptr && typing->takes_hints && hints.size() == sizes.size()) {
+    for (size_t i = 0; i < sizes.size(); ++i) {
+      if (hints[i].constant() >= 0) sizes[i] = hints[i];
+    }
+  }
+  return sizes;
+}
+
+Shape Lowering::sizes_in(std::string_view slot, const Shape& hints) const {
+  return sizes_of(ins(slot), slot, hints);
+}
+
+bool Lowering::knows(std::string_view name) const {
+  return scope_.typing() == nullptr || std::ranges::all_of(tensors_for(name), [](Value tensor) {
+           return tensor.as<Constant>() != nullptr;
+         });
+}
 
 Shape Lowering::sizes(std::string_view name) const {
-  if (const std::vector<Value> tensors = tensors_for(name); !tensors.empty()) return sizes_of(tensors, name);
+  if (const std::vector<Value> tensors = tensors_for(name); !tensors.empty()) {
+    const Attribute* given = desc_.find_attribute(name);
+    const Ints* hints = given != nullptr ? std::get_if<Ints>(&given->value) : nullptr;
+    return sizes_of(tensors, name, hints != nullptr ? Shape(hints->begin(), hints->end()) : Shape());
+  }
   const std::optional<Ints> numbers = as_numbers<int64_t>(attribute(name));
   if (!numbers) invalid("attribute '{}' must hold integers", name);
   return {numbers->begin(), numbers->end()};
@@ -173,7 +171,8 @@ Shape Lowering::sizes(std::string_view name) const {
 
 Ints Lowering::integers(std::string_view name) const {
   Ints numbers;
-  for (const Dim& size : sizes(name)) numbers.push_back(pinned(size, name));
+  // The guesses differ, as the axes in a list must.
+  for (const Dim& size : sizes(name)) numbers.push_back(pinned(size, name, std::ssize(numbers)));
   return numbers;
 }
 
@@ -230,8 +229,12 @@ DType Lowering::dtype(std::string_view name) const {
 
 int Lowering::axis(std::string_view name, int rank) const { return checked_axis(integer(name), rank); }
 
-int64_t Lowering::pinned(const Dim& size, std::string_view what) const {
+int64_t Lowering::pinned(const Dim& size, std::string_view what, int64_t guess) const {
   if (const std::optional<int64_t> value = size.constant()) return *value;
+  if (Typing* typing = scope_.typing()) {
+    typing->guessed = true;
+    return guess;
+  }
   const std::optional<int64_t> value = graph().declared_value(size);
   if (!value) unimplemented("{} that changes with the size of a feed is not supported", what);
   graph().require(Relation::kEqual, size, *value, text("{} is {{}}, but the model was made for {{}}", what));

@@ -30,9 +30,13 @@ class Lowering {
   void outs(std::string_view slot, Operands values) const;
   // As `out`, but a 0-D value becomes [1] where the program declares so, as those before Paddle 2.5 do.
   void out_scalar_as_declared(std::string_view slot, Value value) const;
+  // For an output that gets no data here, and so only has a type. A size may be -1.
+  void out_type(std::string_view slot, Type type) const;
   int64_t out_count(std::string_view slot) const;
 
   // Attributes. Where a tensor stands in for one, these need its value while compiling.
+  // When only types are wanted, there may be none: integers are then guessed, and `reals` must not be called.
+  bool knows(std::string_view name) const;
   bool flag(std::string_view name) const { return integer(name) != 0; }
   int64_t integer(std::string_view name) const;
   Ints integers(std::string_view name) const;
@@ -46,18 +50,20 @@ class Lowering {
 
   // Integers that may follow the input sizes, whether they came as attribute, tensor or tensor list.
   Shape sizes(std::string_view name) const;
-  Shape sizes_in(std::string_view slot) const;
+  // `hints` is what the operator's attributes say of the same integers, or -1: see Typing::takes_hints.
+  Shape sizes_in(std::string_view slot, const Shape& hints) const;
   // A 0-D value, whether it came as attribute or as any tensor of one element.
   Value scalar(std::string_view name, DType dtype) const;
 
   // A size that the lowering cannot do without. One that follows declared input sizes is fixed at the
-  // value that those give it, under a guard.
-  int64_t pinned(const Dim& size, std::string_view what) const;
+  // value that those give it, under a guard. When only types are wanted, `guess` stands in for it.
+  int64_t pinned(const Dim& size, std::string_view what, int64_t guess = 1) const;
 
  private:
   const AttrValue& attribute(std::string_view name) const;
   // The tensors that stand in for an attribute, from a slot or from the variables that it names; or none.
   std::vector<Value> tensors_for(std::string_view name) const;
+  Shape sizes_of(Operands tensors, std::string_view name, const Shape& hints) const;
 
   BlockScope& scope_;
   const OpSchema& schema_;

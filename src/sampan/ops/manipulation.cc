@@ -194,13 +194,27 @@ void lower_slice(Lowering& op) {
   op.out_scalar_as_declared("Out", without_axes(slice(x, std::move(starts), std::move(shape)), dropped));
 }
 
+// XShape records the input's shape for the gradient, behind a 0 that leaves it without data.
+void add_xshape(OpSchema& schema) {
+  schema.out("XShape", Arity::kOptional);
+  for (PirSpelling& spelling : schema.spellings) spelling.results = {"Out"};
+  schema.lower([lower = std::move(schema.lowering)](Lowering& op) {
+    Type type = op.in("X").type();
+    type.shape.insert(type.shape.begin(), 0);
+    lower(op);
+    op.out_type("XShape", std::move(type));
+  });
+}
+
 // Paddle 1.x replaced these operators with ones named "...2", which differ by an output that holds no data.
 void define_both(OpRegistry& ops, std::string_view first, std::string_view second,
                  const std::function<void(OpSchema&)>& describe) {
   OpSchema& original = ops.define(first).in("X").out("Out");
   describe(original);
   original.spellings.clear();
-  describe(ops.define(second).in("X").out("Out").out("XShape", Arity::kOptional));
+  OpSchema& successor = ops.define(second).in("X").out("Out");
+  describe(successor);
+  add_xshape(successor);
 }
 
 }  // namespace
@@ -233,14 +247,13 @@ void define_manipulation(OpRegistry& ops) {
   define_both(ops, "flatten", "flatten2",
               [](OpSchema& op) { op.attr("axis", 1).lower(lower_flatten_to_matrix); });
 
-  ops.define("flatten_contiguous_range")
-      .in("X")
-      .out("Out")
-      .out("XShape", Arity::kOptional)
-      .attr("start_axis", 1)
-      .attr("stop_axis", 1)
-      .pir("flatten")
-      .lower(lower_flatten_range);
+  add_xshape(ops.define("flatten_contiguous_range")
+                 .in("X")
+                 .out("Out")
+                 .attr("start_axis", 1)
+                 .attr("stop_axis", 1)
+                 .pir("flatten")
+                 .lower(lower_flatten_range));
 
   ops.define("concat")
       .in("X", Arity::kList)
@@ -262,7 +275,9 @@ void define_manipulation(OpRegistry& ops) {
       .or_tensor_list("SectionsTensorList")
       .or_operand("SectionsTensor")
       .pir("split", {"X", "sections", "axis"})
+      .pir_lacks({"num"})
       .pir("split_with_num", {"X", "axis"})
+      .pir_lacks({"sections"})
       .lower(lower_split);
 
   ops.define("slice")
@@ -275,8 +290,12 @@ void define_manipulation(OpRegistry& ops) {
       .attr("ends", Ints{})
       .or_tensor("EndsTensor")
       .or_tensor_list("EndsTensorList")
+      .attr("infer_flags", Ints{})
       .attr("decrease_axis", Ints{})
       .pir("slice", {"Input", "starts", "ends"})
+      .pir_type("axes", AttrType::kLongs)
+      .pir_type("infer_flags", AttrType::kLongs)
+      .pir_type("decrease_axis", AttrType::kLongs)
       .lower(lower_slice);
 }
 

@@ -20,10 +20,13 @@ void lower_batch_norm(Lowering& op) {
   const Value mean = parameter("Mean", 0);
   const Value variance = parameter("Variance", 1);
   const double epsilon = op.real("epsilon");
+  op.out_type("ReserveSpace", {DType::kUInt8, {-1}});
 
   if (op.flag("use_global_stats") || (op.flag("is_test") && !op.flag("trainable_statistics"))) {
     const Value factor = scale / sqrt(variance + epsilon);
     op.out("Y", x * factor + (bias - mean * factor));
+    for (const char* slot : {"MeanOut", "VarianceOut", "SavedMean", "SavedVariance"})
+      op.out_type(slot, {x.dtype(), {mean.size(axis)}});
     return;
   }
 
@@ -64,14 +67,15 @@ void lower_dropout(Lowering& op) {
   const Value x = op.in("X");
   require_floating(x);
   const bool upscales = op.choice("dropout_implementation", {"downgrade_in_infer", "upscale_in_train"}) == 1;
-  const double probability = op.real("dropout_prob");
+  const double probability = op.knows("dropout_prob") ? op.real("dropout_prob") : 0;
   if (!(probability >= 0 && probability <= 1))
     invalid("'dropout_prob' must be from 0 to 1, but it is {}", probability);
   if (op.flag("is_test")) {
     op.out("Out", upscales ? x : x * (1 - probability));
+    op.out_type("Mask", {DType::kUInt8, x.shape()});
     return;
   }
-  const int64_t seed = op.has("Seed") || op.flag("fix_seed") ? op.integer("seed") : 0;
+  const int64_t seed = (op.has("Seed") || op.flag("fix_seed")) && op.knows("seed") ? op.integer("seed") : 0;
   const Value kept = map(Function::kLessEqual, {probability, op.graph().add(Random{x.shape(), seed})});
   op.out("Out", select(kept, upscales && probability < 1 ? x / (1 - probability) : x, 0));
   op.out("Mask", cast(kept, DType::kUInt8));
@@ -92,6 +96,7 @@ void define_normalization(OpRegistry& ops) {
       .out("VarianceOut", kOptional)
       .out("SavedMean", kOptional)
       .out("SavedVariance", kOptional)
+      .out("ReserveSpace", kOptional)
       .attr("epsilon", 1e-5F)
       .attr("momentum", 0.9F)
       .or_tensor("MomentumTensor")
@@ -102,6 +107,7 @@ void define_normalization(OpRegistry& ops) {
       .attr("fuse_with_relu", false)
       .fixed()
       .pir("batch_norm")
+      .pir_in_place()
       .pir_attr("data_format", "data_layout")
       .lower(lower_batch_norm);
 

@@ -36,20 +36,25 @@ void lower_reduction(const Lowering& op, Reduction reduction) {
 
 void reduction_operator(OpRegistry& ops, std::string_view type, std::string_view pir_name,
                         Reduction reduction) {
-  ops.define(type)
-      .in("X")
-      .out("Out")
-      .attr("dim", Ints{0})
-      .or_operand("AxisTensor")
-      .or_operand("AxisTensorList", Arity::kList)
-      .attr("keep_dim", false)
-      .attr("reduce_all", false)
-      .attr("out_dtype", -1)
-      .pir(pir_name, {"X", "dim"})
-      .pir_attr("axis", "dim")
-      .pir_attr("keepdim", "keep_dim")
-      .pir_attr("dtype", "out_dtype")
-      .lower([reduction](Lowering& op) { lower_reduction(op, reduction); });
+  OpSchema& schema = ops.define(type)
+                         .in("X")
+                         .out("Out")
+                         .attr("dim", Ints{0})
+                         .or_operand("AxisTensor")
+                         .or_operand("AxisTensorList", Arity::kList)
+                         .attr("keep_dim", false)
+                         .attr("reduce_all", false)
+                         .attr("out_dtype", -1)
+                         .pir(pir_name, {"X", "dim"})
+                         .pir_attr("axis", "dim")
+                         .pir_attr("keepdim", "keep_dim")
+                         .pir_lacks({"reduce_all"})
+                         .lower([reduction](Lowering& op) { lower_reduction(op, reduction); });
+  if (reduction == Reduction::kSum) {
+    schema.pir_attr("dtype", "out_dtype").pir_dtype("out_dtype");
+  } else {
+    schema.pir_lacks({"out_dtype"});
+  }
 }
 
 void softmax_operator(OpRegistry& ops, std::string_view type, Softmax softmax) {
@@ -108,6 +113,7 @@ void define_reductions(OpRegistry& ops) {
       .out("Loss")
       .attr("soft_label", false)
       .attr("use_softmax", true)
+      .attr("numeric_stable_mode", true)
       .attr("ignore_index", -100)
       .attr("axis", -1)
       .pir("cross_entropy_with_softmax")

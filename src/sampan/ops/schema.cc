@@ -13,7 +13,17 @@ OpSchema& declare(OpSchema& schema, std::string_view name, AttrType type, std::o
   return schema;
 }
 
+void default_to_slots(std::vector<std::string_view>& names, const std::vector<SlotSchema>& slots) {
+  if (names.empty()) std::ranges::transform(slots, std::back_inserter(names), &SlotSchema::name);
+}
+
 }  // namespace
+
+const SlotSchema* AttrSchema::filled_slot(const OpDesc& op) const {
+  const auto found =
+      std::ranges::find_if(tensors, [&](const SlotSchema& slot) { return is_filled(op.input(slot.name)); });
+  return found == tensors.end() ? nullptr : &*found;
+}
 
 OpSchema& OpSchema::in(std::string_view slot, Arity arity) {
   inputs.push_back({slot, arity});
@@ -22,6 +32,11 @@ OpSchema& OpSchema::in(std::string_view slot, Arity arity) {
 
 OpSchema& OpSchema::out(std::string_view slot, Arity arity) {
   outputs.push_back({slot, arity});
+  return *this;
+}
+
+OpSchema& OpSchema::usually(DType dtype) {
+  inputs.back().usual_dtype = dtype;
   return *this;
 }
 
@@ -47,6 +62,10 @@ OpSchema& OpSchema::attr(std::string_view name, Ints fallback) {
 
 OpSchema& OpSchema::attr(std::string_view name, std::vector<double> fallback) {
   return declare(*this, name, AttrType::kFloats, std::move(fallback));
+}
+
+OpSchema& OpSchema::attr(std::string_view name, AttrType attribute_type, AttrValue fallback) {
+  return declare(*this, name, attribute_type, std::move(fallback));
 }
 
 OpSchema& OpSchema::required(std::string_view name, AttrType attribute_type) {
@@ -84,6 +103,26 @@ OpSchema& OpSchema::pir_attr(std::string_view pir_name, std::string_view name) {
   return *this;
 }
 
+OpSchema& OpSchema::pir_type(std::string_view name, AttrType attribute_type, PirForm form) {
+  spellings.back().types.push_back({name, attribute_type, form});
+  return *this;
+}
+
+OpSchema& OpSchema::pir_lacks(std::initializer_list<std::string_view> names) {
+  std::ranges::copy(names, std::back_inserter(spellings.back().lacking));
+  return *this;
+}
+
+OpSchema& OpSchema::pir_place() {
+  spellings.back().has_place = true;
+  return *this;
+}
+
+OpSchema& OpSchema::pir_in_place() {
+  spellings.back().in_place = true;
+  return *this;
+}
+
 OpSchema& OpSchema::lower(std::function<void(Lowering&)> function) {
   lowering = std::move(function);
   return *this;
@@ -98,8 +137,10 @@ const OpRegistry& OpRegistry::builtin() {
   static const OpRegistry* const registry = [] {
     auto* ops = new OpRegistry;
     define_all_families(*ops);
-    for (const OpSchema& schema : ops->schemas_) {
-      for (const PirSpelling& spelling : schema.spellings) {
+    for (OpSchema& schema : ops->schemas_) {
+      for (PirSpelling& spelling : schema.spellings) {
+        default_to_slots(spelling.operands, schema.inputs);
+        default_to_slots(spelling.results, schema.outputs);
         SAMPAN_ASSERT(ops->by_pir_name_.emplace(spelling.name, PirOp{&schema, &spelling}).second);
       }
     }
@@ -117,6 +158,12 @@ OpSchema& OpRegistry::define(std::string_view type) {
 const OpSchema* OpRegistry::find(std::string_view type) const {
   const auto found = by_type_.find(type);
   return found == by_type_.end() ? nullptr : found->second;
+}
+
+const OpSchema& OpRegistry::at(std::string_view type) const {
+  const OpSchema* schema = find(type);
+  if (schema == nullptr) fail(ErrorKind::kNotFound, "Sampan has no operator '{}'", type);
+  return *schema;
 }
 
 std::optional<OpRegistry::PirOp> OpRegistry::find_pir(std::string_view name) const {

@@ -30,7 +30,12 @@ struct SlotSchema {
   std::string_view name;
   Arity arity = Arity::kOne;
   bool is_pir_only = false;  // It holds an operand of PIR's, and Paddle 2 has no such slot.
+  DType usual_dtype = DType::kFloat32;  // Assumed where a variable's own is not yet to be trusted.
 };
+
+inline bool is_filled(std::span<const std::string> variables) {
+  return !variables.empty() && variables[0] != kEmptyVariable;
+}
 
 struct AttrSchema {
   std::string_view name;
@@ -40,18 +45,35 @@ struct AttrSchema {
   // scalar tensor per element.
   std::vector<SlotSchema> tensors;
   bool fixed = false;  // Any value but `fallback` is unsupported.
+
+  // The one among `tensors` that replaces the attribute in `op`, or null.
+  const SlotSchema* filled_slot(const OpDesc& op) const;
+};
+
+// How PIR holds an attribute, where the schema's type does not tell.
+struct PirAttrType {
+  std::string_view name;  // Ours
+  AttrType type;
+  PirForm form;
 };
 
 struct PirSpelling {
   // Without dialect or in-place underscore: "batch_norm" for `pd_op.batch_norm_`.
   std::string_view name;
   // For each operand, an input slot or an attribute. An attribute's operand becomes that attribute when
-  // it is a constant, and else goes to one of the attribute's `tensors`. Empty: the input slots in order.
+  // it is a constant, and else goes to one of the attribute's `tensors`. By default, the input slots.
   std::vector<std::string_view> operands;
-  // For each result, an output slot; further results are dropped. Empty: the output slots in order.
+  // For each result, an output slot; further results are dropped. By default, the output slots.
   std::vector<std::string_view> results;
   // (PIR name, our name) of the attributes that PIR calls otherwise.
   std::vector<std::pair<std::string_view, std::string_view>> attributes;
+
+  // The rest only matters to the writer. It writes each of the schema's attributes that is not fixed, not an
+  // operand and not lacking, and also any that has an entry in `types`.
+  std::vector<PirAttrType> types;
+  std::vector<std::string_view> lacking;  // Attributes that must have their defaults.
+  bool has_place = false;
+  bool in_place = false;
 };
 
 // All names are string literals.
@@ -65,6 +87,8 @@ struct OpSchema {
 
   OpSchema& in(std::string_view slot, Arity arity = Arity::kOne);
   OpSchema& out(std::string_view slot, Arity arity = Arity::kOne);
+  // The input declared last holds no floating-point numbers as a rule.
+  OpSchema& usually(DType dtype);
 
   // The C++ type of the default gives the attribute's type.
   OpSchema& attr(std::string_view name, bool fallback);
@@ -73,6 +97,7 @@ struct OpSchema {
   OpSchema& attr(std::string_view name, const char* fallback);
   OpSchema& attr(std::string_view name, Ints fallback);
   OpSchema& attr(std::string_view name, std::vector<double> fallback);
+  OpSchema& attr(std::string_view name, AttrType attribute_type, AttrValue fallback);
   OpSchema& required(std::string_view name, AttrType attribute_type);
   // The attribute declared last would change the result, and only its default is implemented.
   OpSchema& fixed();
@@ -84,8 +109,13 @@ struct OpSchema {
 
   OpSchema& pir(std::string_view name, std::vector<std::string_view> operands = {},
                 std::vector<std::string_view> results = {});
-  // Renames an attribute in the spelling declared last.
+  // Each adds to the spelling declared last.
   OpSchema& pir_attr(std::string_view pir_name, std::string_view name);
+  OpSchema& pir_type(std::string_view name, AttrType attribute_type, PirForm form = PirForm::kPlain);
+  OpSchema& pir_dtype(std::string_view name) { return pir_type(name, AttrType::kInt, PirForm::kDType); }
+  OpSchema& pir_lacks(std::initializer_list<std::string_view> names);
+  OpSchema& pir_place();
+  OpSchema& pir_in_place();
 
   OpSchema& lower(std::function<void(Lowering&)> function);
 
@@ -102,6 +132,8 @@ class OpRegistry {
 
   // Null when there is no such operator.
   const OpSchema* find(std::string_view type) const;
+  // Throws kNotFound in that case.
+  const OpSchema& at(std::string_view type) const;
 
   struct PirOp {
     const OpSchema* schema;

@@ -81,6 +81,9 @@ using KeptFields = std::vector<KeptField>;
 
 enum class ScalarKind : uint8_t { kBool = 1, kInteger = 2, kReal = 3, kComplex = 4 };
 
+// The kinds of attribute that PIR has, and a ProgramDesc holds as plain integers or strings.
+enum class PirForm : uint8_t { kPlain, kIntArray, kDType, kPlace, kLayout };
+
 struct Attribute {
   std::string name;
   AttrType type = AttrType::kInt;
@@ -89,6 +92,7 @@ struct Attribute {
   // A complex one is two items of a list of doubles.
   std::vector<ScalarKind> scalar_kinds;
   KeptFields kept;
+  PirForm pir_form = PirForm::kPlain;
 };
 
 // A named argument of an operator, and the variables passed there.

@@ -1,0 +1,369 @@
+#include "sampan/formats/pir_rewrites.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <unordered_set>
+#include <utility>
+
+#include "sampan/base/error.h"
+#include "sampan/ops/attributes.h"
+#include "sampan/ops/infer.h"
+#include "sampan/ops/lowering.h"
+#include "sampan/ops/type_trace.h"
+#include "sampan/program/edit.h"
+
+namespace sampan::pir {
+namespace {
+
+using Attributes = std::vector<Attribute>;
+
+Attribute integer(std::string name, int64_t value) { return {std::move(name), AttrType::kInt, value}; }
+Attribute integers(std::string name, Ints values) {
+  return {std::move(name), AttrType::kInts, std::move(values)};
+}
+Attribute real(std::string name, double value) { return {std::move(name), AttrType::kFloat, value}; }
+Attribute out_dtype(DType dtype) { return integer("out_dtype", static_cast<int64_t>(dtype)); }
+
+Ints counting(int64_t first, int64_t end) {
+  Ints numbers(end - first);
+  std::iota(numbers.begin(), numbers.end(), first);
+  return numbers;
+}
+
+class FreshNames {
+ public:
+  explicit FreshNames(const TypeTrace& trace) {
+    for (const auto& [op, types] : trace) {
+      for (const auto* slots : {&op->inputs, &op->outputs}) {
+        for (const Slot& slot : *slots) taken_.insert(slot.variables.begin(), slot.variables.end());
+      }
+    }
+  }
+
+  std::string next() {
+    while (true) {
+      if (std::string name = text("@PIR@{}", count_++); !taken_.contains(name)) return name;
+    }
+  }
+
+ private:
+  std::unordered_set<std::string_view> taken_;
+  int64_t count_ = 0;
+};
+
+// One operator, with all of its attributes, and those that are put in front of it.
+class Rewrite {
+ public:
+  Rewrite(OpDesc original, const OperatorTypes& types, FreshNames& names)
+      : op(std::move(original)), types_(types), names_(names) {}
+
+  OpDesc op;
+
+  bool has(std::string_view slot) const { return is_filled(op.input(slot)); }
+  std::string in(std::string_view slot) const { return op.input(slot)[0]; }
+  // Of an input of the original operator.
+  const TensorDesc& type(std::string_view slot) const { return types_.read.at(in(slot)); }
+  int64_t rank(std::string_view slot) const { return std::ssize(type(slot).shape); }
+
+  template <class T>
+  T get(std::string_view name) const {
+    return std::get<T>(op.find_attribute(name)->value);
+  }
+  double number(std::string_view name) const {
+    return std::get<double>(as_type(*op.find_attribute(name), AttrType::kFloat64).value);
+  }
+  void set(Attribute attribute) { set_attribute(op.attributes, std::move(attribute)); }
+  void set_in(std::string_view slot, std::string variable) {
+    set_slot(op.inputs, slot, {std::move(variable)});
+  }
+  // Back to its default, and without the tensors that replace it.
+  void reset(std::string_view name) {
+    remove_attribute(op.attributes, name);
+    for (const SlotSchema& slot : OpRegistry::builtin().at(op.type).find_attribute(name)->tensors)
+      remove_slot(op.inputs, slot.name);
+  }
+
+  // Adds an operator in front, with `inputs` in its first slots, and gives its result.
+  std::string before(std::string_view type, const std::vector<std::string>& inputs,
+                     Attributes attributes = {}) {
+    std::string result = names_.next();
+    finished_.push_back(make(type, inputs, std::move(attributes), result));
+    return result;
+  }
+  // Puts another operator in this one's place.
+  void become(std::string_view type, const std::vector<std::string>& inputs, Attributes attributes = {}) {
+    op = make(type, inputs, std::move(attributes), op.output("Out")[0]);
+  }
+  // Passes the result through another operator, which is the current one from then on.
+  void then(std::string_view type, Attributes attributes) {
+    const std::string between = names_.next();
+    OpDesc last = make(type, {between}, std::move(attributes), op.output("Out")[0]);
+    set_slot(op.outputs, "Out", {between});
+    finished_.push_back(std::exchange(op, std::move(last)));
+  }
+
+  std::vector<OpDesc> finish() && {
+    finished_.push_back(std::move(op));
+    for (OpDesc& each : finished_) {
+      check_attrs(each);
+      for (const PirSpelling& spelling : OpRegistry::builtin().at(each.type).spellings) {
+        for (const std::string_view slot : spelling.results) {
+          if (!is_filled(each.output(slot))) set_slot(each.outputs, slot, {names_.next()});
+        }
+      }
+    }
+    return std::move(finished_);
+  }
+
+ private:
+  static OpDesc make(std::string_view type, const std::vector<std::string>& inputs, Attributes attributes,
+                     const std::string& result) {
+    OpDesc made{std::string(type), {}, {{"Out", {result}}}, std::move(attributes)};
+    for (size_t i = 0; i < inputs.size(); ++i)
+      set_slot(made.inputs, OpRegistry::builtin().at(type).inputs.at(i).name, {inputs[i]});
+    return made;
+  }
+
+  const OperatorTypes& types_;
+  FreshNames& names_;
+  std::vector<OpDesc> finished_;
+};
+
+// Rules for any operator
+
+void pass_variables_in_slots(Rewrite& r, const OpSchema& schema) {
+  for (const AttrSchema& declared : schema.attributes) {
+    const Attribute* given = r.op.find_attribute(declared.name);
+    if (given == nullptr || variables_named_by(*given).empty()) continue;
+    const Arity arity = given->type == AttrType::kVars ? Arity::kList : Arity::kOptional;
+    const auto slot = std::ranges::find(declared.tensors, arity, &SlotSchema::arity);
+    if (slot == declared.tensors.end()) unimplemented("'{}' is computed", declared.name);
+    const std::span<const std::string> variables = variables_named_by(*given);
+    if (declared.filled_slot(r.op) == nullptr)
+      set_slot(r.op.inputs, slot->name, {variables.begin(), variables.end()});
+    remove_attribute(r.op.attributes, declared.name);
+  }
+}
+
+void name_the_layout(OpDesc& op) {
+  for (Attribute& attribute : op.attributes) {
+    const bool is_layout = attribute.name == "data_format" || attribute.name == "data_layout";
+    if (is_layout && attribute.value == AttrValue("AnyLayout")) attribute.value = "NCHW";
+  }
+}
+
+// PIR lines up the last axes, so the smaller operand gets 1s behind it, or loses those that hang over.
+void align_operands(Rewrite& r) {
+  const auto axis = r.get<int64_t>("axis");
+  r.reset("axis");
+  if (axis == -1 || r.rank("X") == r.rank("Y")) return;
+  const std::string_view smaller = r.rank("X") < r.rank("Y") ? "X" : "Y";
+  const int64_t rank = r.rank(smaller);
+  const int64_t wanted = std::max(r.rank("X"), r.rank("Y")) - axis;
+  if (wanted == rank) return;
+  const Attribute axes = integers("axes", counting(std::min(rank, wanted), std::max(rank, wanted)));
+  r.set_in(smaller, r.before(wanted > rank ? "unsqueeze2" : "squeeze2", {r.in(smaller)}, {axes}));
+}
+
+void rewrite_reduction(Rewrite& r) {
+  if (r.get<int64_t>("reduce_all") != 0) {
+    r.reset("reduce_all");
+    r.reset("dim");
+    r.set(integers("dim", {}));
+  }
+  if (const auto dtype = r.get<int64_t>("out_dtype"); dtype >= 0 && r.op.type != "reduce_sum") {
+    r.set_in("X", r.before("cast", {r.in("X")}, {integer("out_dtype", dtype)}));
+    r.reset("out_dtype");
+  }
+}
+
+// Rules for one operator
+
+void use_second_version(Rewrite& r) { r.op.type += "2"; }
+
+Attributes axis_range(int64_t first, int64_t end) {
+  return {integer("start_axis", first), integer("stop_axis", end - 1)};
+}
+
+std::string flattened(Rewrite& r, const std::string& x, int64_t first, int64_t end) {
+  return end - first == 1 ? x : r.before("flatten_contiguous_range", {x}, axis_range(first, end));
+}
+
+void rewrite_flatten(Rewrite& r) {
+  const int64_t rank = r.rank("X");
+  const auto given = r.get<int64_t>("axis");
+  const int64_t axis = given < 0 ? given + rank : given;
+  if (axis == 0 || axis == rank) {
+    r.become("reshape2", {r.in("X")}, {integers("shape", axis == 0 ? Ints{1, -1} : Ints{-1, 1})});
+  } else {
+    r.become("flatten_contiguous_range", {flattened(r, r.in("X"), axis, rank)}, axis_range(0, axis));
+  }
+}
+
+void rewrite_matmul(Rewrite& r) {
+  const double alpha = r.number("alpha");
+  r.become(
+      "matmul_v2", {r.in("X"), r.in("Y")},
+      {integer("trans_x", r.get<int64_t>("transpose_X")), integer("trans_y", r.get<int64_t>("transpose_Y"))});
+  if (alpha != 1) r.then("scale", {real("scale", alpha)});
+}
+
+void rewrite_mul(Rewrite& r) {
+  const auto x_cut = r.get<int64_t>("x_num_col_dims");
+  const auto y_cut = r.get<int64_t>("y_num_col_dims");
+  const Ints y_shape = r.type("Y").shape;
+  const std::string x = flattened(r, r.in("X"), x_cut, r.rank("X"));
+  const std::string y = flattened(r, flattened(r, r.in("Y"), y_cut, r.rank("Y")), 0, y_cut);
+  r.become("matmul_v2", {x, y});
+  if (std::ssize(y_shape) == y_cut + 1) return;
+  Ints shape(x_cut, 0);
+  shape.insert(shape.end(), y_shape.begin() + y_cut, y_shape.end());
+  if (std::ranges::count(shape, -1) > 1) unimplemented("Y has several unknown sizes after 'y_num_col_dims'");
+  r.then("reshape2", {integers("shape", std::move(shape))});
+}
+
+// The second version takes its ratio from a scale where it is given one. That is the same for a whole
+// number; any other scale is turned into the size that it gives.
+void rewrite_first_resize(Rewrite& r) {
+  const double scale = r.number("scale");
+  const bool sized = r.has("OutSize") || r.has("SizeTensor");
+  const bool whole = !r.has("Scale") && scale == std::floor(scale);
+  if (!sized && !whole) {
+    const int64_t height = r.get<std::string>("data_layout") == "NHWC" ? 1 : 2;
+    const std::string sides = r.before("slice", {r.before("shape", {r.in("X")})},
+                                       {integers("axes", {0}), integers("starts", {height}),
+                                        integers("ends", {height + 2}), integers("infer_flags", {1})});
+    const std::string exact = r.before("cast", {sides}, {out_dtype(DType::kFloat32)});
+    const std::string scaled = r.has("Scale") ? r.before("elementwise_mul", {exact, r.in("Scale")})
+                                              : r.before("scale", {exact}, {real("scale", scale)});
+    r.set_in("OutSize", r.before("cast", {scaled}, {out_dtype(DType::kInt32)}));
+  }
+  r.reset("scale");
+  r.op.type += "_v2";
+  if (!sized && whole && scale > 0) r.set({"scale", AttrType::kFloats, std::vector{scale, scale}});
+}
+
+void rewrite_relu6(Rewrite& r) {
+  if (const double threshold = r.number("threshold"); threshold != 6)
+    r.become("clip", {r.in("X")}, {real("min", 0), real("max", threshold)});
+}
+
+void rewrite_swish(Rewrite& r) {
+  if (r.number("beta") == 1) return;
+  const std::string gate =
+      r.before("sigmoid", {r.before("scale", {r.in("X")}, {real("scale", r.number("beta"))})});
+  r.become("elementwise_mul", {r.in("X"), gate});
+}
+
+void rewrite_hard_swish(Rewrite& r) {
+  const double scale = r.number("scale");
+  if (r.number("offset") == 3 && r.number("threshold") == 6 && scale == 6) return;
+  const std::string shifted = r.before("scale", {r.in("X")}, {real("bias", r.number("offset"))});
+  const std::string gate = r.before("clip", {shifted}, {real("min", 0), real("max", r.number("threshold"))});
+  r.become("elementwise_mul", {r.in("X"), gate});
+  r.then("scale", {real("scale", 1 / scale)});
+}
+
+void rewrite_pow(Rewrite& r) {
+  if (!r.has("FactorTensor")) return;
+  const std::string factor = r.before("cast", {r.in("FactorTensor")}, {out_dtype(r.type("X").dtype)});
+  r.become("elementwise_pow", {r.in("X"), r.before("squeeze2", {factor})});
+}
+
+void rewrite_fill_constant(Rewrite& r) {
+  const std::optional<AttrValue> number = parse_number(r.get<std::string>("str_value"));
+  r.reset("str_value");
+  if (r.has("ValueTensor")) return;
+  const AttrValue value = number.value_or(r.op.find_attribute("value")->value);
+  constexpr int64_t kLargestExact = int64_t{1} << 53;  // PIR's `full` holds a double.
+  const auto* whole = std::get_if<int64_t>(&value);
+  if (whole != nullptr && (*whole > kLargestExact || *whole < -kLargestExact)) {
+    r.set_in("ValueTensor", r.before("full_int_array", {}, {{"value", AttrType::kLongs, Ints{*whole}}}));
+  } else {
+    r.set(as_type({"value", AttrType::kScalar, value}, AttrType::kFloat64));
+  }
+}
+
+void rewrite_split(Rewrite& r) {
+  if (r.has("SectionsTensor") || r.has("SectionsTensorList") || !r.get<Ints>("sections").empty())
+    r.reset("num");
+}
+
+// Paddle reads a flag for each axis: -1 where the bounds are computed.
+void rewrite_slice(Rewrite& r) {
+  const size_t axes = r.get<Ints>("axes").size();
+  if (r.get<Ints>("infer_flags").size() == axes) return;
+  const bool computed =
+      r.has("StartsTensor") || r.has("StartsTensorList") || r.has("EndsTensor") || r.has("EndsTensorList");
+  r.set(integers("infer_flags", Ints(axes, computed ? -1 : 1)));
+}
+
+using Rule = void (*)(Rewrite&);
+
+constexpr std::pair<std::string_view, Rule> kRules[] = {
+    {"reshape", use_second_version},
+    {"squeeze", use_second_version},
+    {"unsqueeze", use_second_version},
+    {"transpose", use_second_version},
+    {"flatten", rewrite_flatten},
+    {"flatten2", rewrite_flatten},
+    {"matmul", rewrite_matmul},
+    {"mul", rewrite_mul},
+    {"nearest_interp", rewrite_first_resize},
+    {"bilinear_interp", rewrite_first_resize},
+    {"relu6", rewrite_relu6},
+    {"swish", rewrite_swish},
+    {"hard_swish", rewrite_hard_swish},
+    {"pow", rewrite_pow},
+    {"fill_constant", rewrite_fill_constant},
+    {"split", rewrite_split},
+    {"slice", rewrite_slice},
+};
+
+bool lacks(const OpSchema& schema, std::string_view attribute) {
+  return !schema.spellings.empty() && std::ranges::count(schema.spellings[0].lacking, attribute) > 0;
+}
+
+std::vector<OpDesc> rewritten(const OpDesc& op, const OpSchema& schema, const OperatorTypes& types,
+                              FreshNames& names) {
+  Rewrite r(op, types, names);
+  pass_variables_in_slots(r, schema);
+  check_attrs(r.op);
+  name_the_layout(r.op);
+  if (lacks(schema, "axis")) align_operands(r);
+  if (lacks(schema, "reduce_all")) rewrite_reduction(r);
+  const auto* rule = std::ranges::find(kRules, schema.type, &std::pair<std::string_view, Rule>::first);
+  if (rule != std::end(kRules)) rule->second(r);
+  if (types.scalar_as_vector) r.then("reshape2", {integers("shape", {1})});
+  return std::move(r).finish();
+}
+
+}  // namespace
+
+Program in_pir_terms(const Program& program, Causes& causes) {
+  const TypeTrace trace = trace_types(program);
+  FreshNames names(trace);
+  Program result{program.format};
+  for (const BlockDesc& block : program.blocks) {
+    BlockDesc& copy = result.blocks.push_back({block.parent, block.vars});
+    for (const OpDesc& op : block.ops) {
+      const auto types = trace.find(&op);
+      if (types == trace.end()) continue;  // Nothing runs this block.
+      const OpSchema* schema = OpRegistry::builtin().find(op.type);
+      if (schema == nullptr || !types->second.inferred || !blocks_of(op).empty()) {
+        copy.ops.push_back(op);
+        continue;
+      }
+      try {
+        for (OpDesc& each : rewritten(op, *schema, types->second, names)) copy.ops.push_back(std::move(each));
+      } catch (const Error& error) {
+        causes.insert(text("{} where {}", op.type, error.what()));
+        copy.ops.push_back(op);
+      }
+    }
+  }
+  return result;
+}
+
+}  // namespace sampan::pir

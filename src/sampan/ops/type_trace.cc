@@ -1,0 +1,306 @@
+#include "sampan/ops/type_trace.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "sampan/base/error.h"
+#include "sampan/ops/attributes.h"
+#include "sampan/ops/block_scope.h"
+#include "sampan/ops/lowering.h"
+#include "sampan/program/edit.h"
+
+namespace sampan {
+namespace {
+
+using Names = std::vector<std::string_view>;
+
+Names names_in(const std::vector<Slot>& slots) {
+  Names names;
+  for (const Slot& slot : slots) names.insert(names.end(), slot.variables.begin(), slot.variables.end());
+  std::erase(names, kEmptyVariable);
+  return names;
+}
+
+Names names_read_by(const OpDesc& op) {
+  Names names = names_in(op.inputs);
+  for (const Attribute& attribute : op.attributes)
+    std::ranges::copy(variables_named_by(attribute), std::back_inserter(names));
+  return names;
+}
+
+TensorDesc without_sizes(TensorDesc tensor) {
+  std::ranges::fill(tensor.shape, -1);
+  return tensor;
+}
+
+bool has_arithmetic(DType dtype) {
+  return dtype == DType::kFloat32 || dtype == DType::kFloat64 || dtype == DType::kBool || is_integer(dtype);
+}
+
+// Forgets the sizes of `type` that `other` does not share. True if there were any.
+bool widen(TensorDesc& type, const TensorDesc& other) {
+  if (type.shape.size() != other.shape.size()) return false;
+  const Ints before = type.shape;
+  for (size_t axis = 0; axis < before.size(); ++axis) {
+    if (before[axis] != other.shape[axis]) type.shape[axis] = -1;
+  }
+  return type.shape != before;
+}
+
+// A symbolic value, and what the compiler's types leave out.
+struct Symbolic {
+  Value value;
+  int lod_level = 0;
+
+  TensorDesc desc() const {
+    TensorDesc tensor{value.dtype(), {}, lod_level};
+    for (const Dim& size : value.shape()) tensor.shape.push_back(size.constant().value_or(-1));
+    return tensor;
+  }
+};
+
+using Symbolics = std::map<std::string_view, Symbolic>;
+
+class Tracer {
+ public:
+  explicit Tracer(const Program& program) : program_(program) {}
+
+  TypeTrace trace() && {
+    trace_block(0, 0);
+    return std::move(trace_);
+  }
+
+  OperatorTypes alone(int block, const OpDesc& op, Reliable reliable) && {
+    const OpSchema& schema = OpRegistry::builtin().at(op.type);
+    if (is_feed_or_fetch(op) || !blocks_of(op).empty()) return {};
+    takes_hints_ = true;
+    Symbolics inputs;
+    for (const std::string_view name : names_read_by(op))
+      inputs[name] = unknown_of(tensor_of(declaration(block, op, name)));
+    for (const std::string_view name : names_in(op.outputs)) declaration(block, op, name);
+    try {
+      return infer(block, std::nullopt, op, schema, inputs);
+    } catch (const Error&) {
+      if (auto types = infer_leniently(block, op, schema, inputs, reliable)) return *std::move(types);
+      throw;
+    }
+  }
+
+ private:
+  // Values
+
+  const VarDesc& declaration(int block, const OpDesc& op, std::string_view name) const {
+    const VarDesc* var = find_var_recursive(program_, block, name);
+    if (var == nullptr)
+      fail(ErrorKind::kNotFound, "{} (block {}): there is no variable '{}'", op.type, block, name);
+    return *var;
+  }
+
+  // A value of which only the type is known.
+  Symbolic unknown_of(const TensorDesc& tensor) {
+    Type type{tensor.dtype};
+    for (const int64_t size : tensor.shape) type.shape.push_back(size < 0 ? graph_.add_symbol(-1) : size);
+    return {graph_.add_input(std::move(type)), tensor.lod_level};
+  }
+
+  std::pair<int, std::string_view> key(int block, std::string_view name) const {
+    return {declaring_block(program_, block, name), name};
+  }
+
+  // Gives a variable its declared type. Null if it has none.
+  const Symbolic* reset(int block, std::string_view name) {
+    const VarDesc* var = find_var_recursive(program_, block, name);
+    if (var != nullptr && var->tensor && var->kind != VarKind::kTensorArray)
+      return &(values_[key(block, name)] = unknown_of(*var->tensor));
+    values_.erase(key(block, name));
+    return nullptr;
+  }
+
+  const Symbolic* current(int block, std::string_view name) {
+    const auto found = values_.find(key(block, name));
+    return found != values_.end() ? &found->second : reset(block, name);
+  }
+
+  // One operator
+
+  Symbolics lower(int block, std::optional<size_t> position, const OpDesc& op, const Symbolics& inputs,
+                  Typing& typing) {
+    BlockScope scope(program_, block, graph_, typing);
+    for (const auto& [name, input] : inputs) scope.write(name, input.value);
+    scope.lower_operator(op, position);
+    Symbolics outputs;
+    for (const std::string_view name : names_in(op.outputs)) {
+      if (scope.has_value(name)) outputs[name] = {scope.read(name)};
+    }
+    return outputs;
+  }
+
+  OperatorTypes infer(int block, std::optional<size_t> position, const OpDesc& op, const OpSchema& schema,
+                      Symbolics inputs) {
+    const auto data =
+        schema.inputs.empty() ? std::span<const std::string>() : op.input(schema.inputs[0].name);
+    Typing typing{.takes_hints = takes_hints_};
+    Symbolics outputs;
+    try {
+      outputs = lower(block, position, op, inputs, typing);
+    } catch (const Error&) {
+      if (!typing.guessed) throw;
+    }
+    // With any other guess at an axis, the ranks would be the same. No size may then contradict the guess,
+    // and none that follows from it can be trusted.
+    if (typing.guessed) {
+      for (auto& [name, input] : inputs) {
+        if (std::ranges::count(data, name) > 0) input = unknown_of(without_sizes(input.desc()));
+      }
+      outputs = lower(block, position, op, inputs, typing);
+      for (auto& [name, output] : outputs) output = unknown_of(without_sizes(output.desc()));
+    }
+
+    OperatorTypes types{.inferred = true, .scalar_as_vector = typing.scalar_as_vector};
+    const auto source = data.empty() ? inputs.end() : inputs.find(data[0]);
+    for (auto& [name, output] : outputs) {
+      if (source != inputs.end() && keeps_rows(source->second.value, output.value))
+        output.lod_level = source->second.lod_level;
+      types.written.emplace(name, output.desc());
+      values_[key(block, name)] = output;
+    }
+    return types;
+  }
+
+  // A LoD divides the first axis into sequences, so it passes to the results that may still have that axis.
+  static bool keeps_rows(Value input, Value output) {
+    return input.rank() > 0 && output.rank() > 0 &&
+           (output.size(0) == input.size(0) || !output.size(0).constant());
+  }
+
+  std::optional<OperatorTypes> infer_leniently(int block, const OpDesc& op, const OpSchema& schema,
+                                               Symbolics inputs, Reliable reliable) {
+    for (const SlotSchema& slot : schema.inputs) {
+      for (const std::string& name : op.input(slot.name)) {
+        if (name == kEmptyVariable) continue;
+        TensorDesc tensor = inputs.at(name).desc();
+        if (reliable == Reliable::kShapes) tensor.dtype = slot.usual_dtype;
+        inputs[name] = unknown_of(reliable == Reliable::kShapes ? tensor : without_sizes(tensor));
+      }
+    }
+    try {
+      return infer(block, std::nullopt, op, schema, inputs);
+    } catch (const Error&) {
+      return std::nullopt;
+    }
+  }
+
+  // Blocks
+
+  void trace_block(int block, int depth) {
+    if (depth > kMaxNesting) unimplemented("blocks are nested more than {} deep", kMaxNesting);
+    const StableList<OpDesc>& ops = program_.blocks[block].ops;
+    for (size_t position = 0; position < ops.size(); ++position) {
+      const OpDesc& op = ops[position];
+      Symbolics inputs;
+      OperatorTypes::ByName read;
+      bool computable = true;
+      for (const std::string_view name : names_read_by(op)) {
+        const Symbolic* input = current(block, name);
+        computable = computable && input != nullptr && has_arithmetic(input->value.dtype());
+        if (input != nullptr) read.emplace(name, (inputs[name] = *input).desc());
+      }
+      std::optional<OperatorTypes> types;
+      if (const Ints inner = owned_blocks(block, op); op.type == "while" && inner.size() == 1) {
+        types = trace_loop(block, op, static_cast<int>(inner[0]), depth);
+      } else if (!inner.empty()) {
+        as_declared(block, op);
+        for (const int64_t each : inner) trace_block(static_cast<int>(each), depth + 1);
+      } else if (computable) {
+        types = infer_if_supported(block, position, op, inputs);
+      }
+      OperatorTypes& entry = trace_[&op] = types ? *std::move(types) : as_declared(block, op);
+      entry.read = std::move(read);
+    }
+  }
+
+  Ints owned_blocks(int block, const OpDesc& op) {
+    Ints blocks = blocks_of(op);
+    for (const int64_t inner : blocks) {
+      if (inner <= block || inner >= std::ssize(program_.blocks))
+        invalid("{}: block {} is not a block inside block {}", op.type, inner, block);
+      if (owners_.emplace(inner, &op).first->second != &op || std::ranges::count(blocks, inner) > 1)
+        invalid("{}: block {} is run from two places", op.type, inner);
+    }
+    return blocks;
+  }
+
+  std::optional<OperatorTypes> infer_if_supported(int block, size_t position, const OpDesc& op,
+                                                  const Symbolics& inputs) {
+    const OpSchema* schema = OpRegistry::builtin().find(op.type);
+    if (schema == nullptr || is_feed_or_fetch(op) || !blocks_of(op).empty() ||
+        !unsupported_uses(*schema, op).empty()) {
+      return std::nullopt;
+    }
+    try {
+      return infer(block, position, op, *schema, inputs);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kUnimplemented) throw;
+      return std::nullopt;
+    }
+  }
+
+  OperatorTypes as_declared(int block, const OpDesc& op) {
+    OperatorTypes types;
+    for (const std::string_view name : names_in(op.outputs)) {
+      if (const Symbolic* output = reset(block, name)) types.written.emplace(name, output->desc());
+    }
+    return types;
+  }
+
+  // Goes through the body until it changes no more sizes of the variables that the loop carries.
+  OperatorTypes trace_loop(int block, const OpDesc& loop, int body, int depth) {
+    // An inner loop starts from what it has found before, or nesting would multiply the turns.
+    OperatorTypes::ByName carried = trace_[&loop].written;
+    Names names;
+    for (const OpDesc& op : program_.blocks[body].ops) {
+      for (const std::string_view name : names_in(op.outputs)) {
+        const auto found = values_.find(key(body, name));
+        if (found == values_.end() || found->first.first == body) continue;
+        names.push_back(name);
+        widen(carried.emplace(name, found->second.desc()).first->second, found->second.desc());
+      }
+    }
+    for (bool changed = true;;) {
+      for (const std::string_view name : names)
+        values_[key(block, name)] = unknown_of(carried.find(name)->second);
+      if (!std::exchange(changed, false)) return {.written = std::move(carried), .inferred = true};
+      trace_block(body, depth + 1);
+      for (auto& [name, type] : carried) {
+        if (const auto next = values_.find(key(block, name)); next != values_.end())
+          changed = widen(type, next->second.desc()) || changed;
+      }
+    }
+  }
+
+  const Program& program_;
+  Graph graph_;
+  bool takes_hints_ = false;
+  std::map<std::pair<int, std::string_view>, Symbolic> values_;  // By declaring block and name.
+  std::unordered_map<int64_t, const OpDesc*> owners_;
+  TypeTrace trace_;
+};
+
+}  // namespace
+
+TypeTrace trace_types(const Program& program) { return Tracer(program).trace(); }
+
+OperatorTypes operator_types(const Program& program, int block, const OpDesc& op, Reliable reliable) {
+  return Tracer(program).alone(block, op, reliable);
+}
+
+Ints blocks_of(const OpDesc& op) {
+  Ints blocks;
+  for (const Attribute& attribute : op.attributes) {
+    if (attribute.type != AttrType::kBlock && attribute.type != AttrType::kBlocks) continue;
+    std::ranges::copy(as_numbers<int64_t>(attribute.value).value_or(Ints()), std::back_inserter(blocks));
+  }
+  return blocks;
+}
+
+}  // namespace sampan
