@@ -22,8 +22,11 @@ std::vector<Node*> topology_sort(const Graph& graph);
 // The same, visiting by position: the operators stay where they were wherever dependencies allow, and a new
 // one comes just before the first that needs it.
 std::vector<Node*> program_order(const Graph& graph);
+// The nodes of each variable that has several, in `program_order`: what `Graph::resolve_hazard` takes.
+Versions versions_of(const Graph& graph);
 // The weakly connected components, isolated nodes included, and the nodes of each, by ascending id.
 std::vector<std::vector<Node*>> components(const Graph& graph);
+// Their number. Where there are several, it lists them in the file that FLAGS_print_sub_graph_dir names.
 size_t graph_num(const Graph& graph);
 
 // These take a main graph, and cover all its blocks.
@@ -44,7 +47,7 @@ std::string to_dot(const Graph& graph);
 // The values are Paddle's codes.
 enum class Dep : uint8_t { kSame, kBefore, kAfter, kNoDep };
 
-// Which operators of a block must run before which, hazards included. It takes a bit for each pair.
+// Which operators of a block must run before which, going by its edges. It takes a bit for each pair.
 class OpDependencies {
  public:
   static constexpr size_t kMaxOps = 10'000;
@@ -64,7 +67,8 @@ class OpDependencies {
   std::vector<uint64_t> ancestors_;  // A row of `words_` for each operator.
 };
 
-// One for each block.
-std::vector<OpDependencies> get_op_deps(const Program& program);
+// One for each block. Paddle 2.6 follows values alone; with `hazards`, an operator that writes a variable
+// again also comes after those that wrote and read it before.
+std::vector<OpDependencies> get_op_deps(const Program& program, bool hazards = false);
 
 }  // namespace sampan::core

@@ -75,7 +75,6 @@ class GraphBuilder {
         if (!variable->newest && name != kEmptyVariable) add_version(name, *variable);
       }
     }
-    graph_.resolve_hazard(rewritten_);
   }
 
  private:
@@ -112,11 +111,6 @@ class GraphBuilder {
       node.declaring_block_ = variable.block;
       node.position_ = variable.position;
     }
-    if (variable.newest) {
-      std::vector<Node*>& versions = rewritten_[node.name()];
-      if (versions.empty()) versions.push_back(variable.newest);
-      versions.push_back(&node);
-    }
     variable.newest = &node;
     return node;
   }
@@ -144,7 +138,6 @@ class GraphBuilder {
   BlockDesc& block_;
   std::unordered_map<std::string_view, Variable> variables_;
   std::vector<Variable*> declared_;  // In the block's order.
-  Versions rewritten_;
 };
 
 Graph::Graph(Program program) : Graph(nullptr, 0) {

@@ -59,10 +59,6 @@ std::string wrapped(const std::vector<std::string>& phrases) {
 
 std::string id_of(const Node& node) { return text("b{}n{}", node.graph().block(), node.id()); }
 
-bool is_value(const Node* node) {
-  return node->is_var() && node->in_graph() && !node->is_ctrl_var() && node->name() != kEmptyVariable;
-}
-
 bool is_operator(const Node* node) { return node && node->is_op() && node->in_graph(); }
 
 std::string_view type_of(const Node& op) { return op.op() ? op.op()->type : op.name(); }
@@ -82,7 +78,7 @@ template <class Test>
 const Node* only_value(const Edges& edges, Test test) {
   const Node* found = nullptr;
   for (const Node* node : edges) {
-    if (!is_value(node) || !test(*node)) continue;
+    if (!node->holds_value() || !test(*node)) continue;
     if (found && found != node) return nullptr;
     found = node;
   }
@@ -109,7 +105,7 @@ class BlockDrawing {
       if (node->is_op() && place(*node).top == node) draw_card(*node);
     }
     for (const Node* node : nodes_) {
-      if (is_value(node) && !is_constant(*node)) draw_value(*node);
+      if (node->holds_value() && !is_constant(*node)) draw_value(*node);
     }
     for (const Node* node : nodes_) {
       if (node->is_ctrl_var()) draw_control(*node);
@@ -179,7 +175,7 @@ class BlockDrawing {
   std::vector<std::string> constants_of(const Node& op) const {
     std::map<std::string_view, std::string> captions;
     for (const Node* input : op.inputs()) {
-      if (!is_value(input) || !is_constant(*input)) continue;
+      if (!input->holds_value() || !is_constant(*input)) continue;
       std::string& caption = captions[input->name()] = caption_of(*input);
       if (const Node* maker = writer_of(*input)) caption += text(" ({})", origin_of(*maker));
     }

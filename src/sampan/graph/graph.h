@@ -45,6 +45,8 @@ class Node {
   bool is_var() const { return type_ == Type::kVariable; }
   // A variable that holds nothing, and only orders the operators on its two sides.
   bool is_ctrl_var() const { return is_var() && is_control_name(name_); }
+  // A variable of the graph, other than those and `@EMPTY@`.
+  bool holds_value() const { return is_var() && in_graph() && !is_ctrl_var() && name_ != kEmptyVariable; }
   bool in_graph() const { return state_ == State::kInGraph; }
   bool is_removed() const { return state_ == State::kRemoved; }
 
@@ -118,7 +120,8 @@ using Versions = std::map<std::string, std::vector<Node*>>;
 // The graph of one block. The main graph is that of block 0, and owns those of the other blocks.
 class Graph {
  public:
-  // Throws when an operator writes one variable twice.
+  // As in Paddle 2.6, hazards are left to `resolve_hazard`. Throws when an operator writes one variable
+  // twice.
   explicit Graph(Program program);
   // Of block 0, only the operators from `first_op` up to `end_op`, and the variables that they use.
   Graph(Program program, int64_t first_op, int64_t end_op);

@@ -1,6 +1,6 @@
-// The order among a graph's operators, and its components.
+// The order among a graph's operators.
 #include <algorithm>
-#include <numeric>
+#include <unordered_map>
 
 #include "sampan/base/error.h"
 #include "sampan/graph/algorithms.h"
@@ -150,39 +150,23 @@ std::vector<Node*> program_order(const Graph& graph) {
   return precedence.ops(sorted_ranks(precedence));
 }
 
-// By union and find, so that an edge joins its nodes whichever end lists it.
-std::vector<std::vector<Node*>> components(const Graph& graph) {
-  const std::vector<Node*> nodes = graph.nodes();
-  std::vector<int> leader(graph.id_limit());
-  std::iota(leader.begin(), leader.end(), 0);
-  const auto lowest_id = [&](const Node* node) {
-    int id = node->id();
-    while (leader[id] != id) id = leader[id] = leader[leader[id]];
-    return id;
-  };
-  for (const Node* node : nodes) {
-    for (const Edges* side : {&node->inputs(), &node->outputs()}) {
-      for (const Node* neighbour : *side) {
-        if (!neighbour->in_graph()) continue;
-        const auto [low, high] = std::minmax({lowest_id(node), lowest_id(neighbour)});
-        leader[high] = low;
-      }
+Versions versions_of(const Graph& graph) {
+  Versions versions;
+  std::unordered_map<std::string_view, Node*> oldest;
+  const auto is_first = [&](Node* node) { return oldest.try_emplace(node->name(), node).second; };
+  for (const Node* op : program_order(graph)) {
+    for (Node* input : op->inputs()) {
+      if (input->holds_value()) is_first(input);
+    }
+    for (Node* output : op->outputs()) {
+      if (!output->holds_value() || is_first(output)) continue;
+      std::vector<Node*>& nodes = versions[output->name()];
+      if (nodes.empty()) nodes.push_back(oldest[output->name()]);
+      nodes.push_back(output);
     }
   }
-  std::vector<std::vector<Node*>> found;
-  std::vector<size_t> index_of(graph.id_limit());
-  for (Node* node : nodes) {
-    const int lowest = lowest_id(node);
-    if (lowest == node->id()) {
-      index_of[lowest] = found.size();
-      found.emplace_back();
-    }
-    found[index_of[lowest]].push_back(node);
-  }
-  return found;
+  return versions;
 }
-
-size_t graph_num(const Graph& graph) { return components(graph).size(); }
 
 OpDependencies::OpDependencies(const Graph& graph) {
   const Precedence precedence(graph);
@@ -212,11 +196,15 @@ Dep OpDependencies::between(size_t first, size_t second) const {
   return precedes(second, first) ? Dep::kAfter : Dep::kNoDep;
 }
 
-std::vector<OpDependencies> get_op_deps(const Program& program) {
-  const Graph graph(program);
+std::vector<OpDependencies> get_op_deps(const Program& program, bool hazards) {
+  const Graph main(program);
   std::vector<OpDependencies> blocks;
-  blocks.reserve(graph.sub_graph_size());
-  for (size_t block = 0; block < graph.sub_graph_size(); ++block) blocks.emplace_back(graph.sub_graph(block));
+  blocks.reserve(main.sub_graph_size());
+  for (size_t block = 0; block < main.sub_graph_size(); ++block) {
+    Graph& graph = main.sub_graph(block);
+    if (hazards) graph.resolve_hazard(versions_of(graph));
+    blocks.emplace_back(graph);
+  }
   return blocks;
 }
 
