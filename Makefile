@@ -13,9 +13,11 @@ LINT_PACKAGES = clang-format-19 clang-tidy-19
 
 APT = @tools/install_packages.sh
 BIN = .venv/bin
+ASAN_PACKAGE = build/dev-asan/package
+ASAN_TESTS = tests/python/test_descs.py tests/python/test_edit_sequences.py
 CXX_FILES = $(shell find src python tests -name '*.cc' -o -name '*.h')
 
-.PHONY: run build test test-paddle record bench lint format clean \
+.PHONY: run build test test-paddle test-asan record bench lint format clean \
         build-packages test-tools lint-tools paddle-tools
 .NOTPARALLEL:
 
@@ -33,9 +35,20 @@ test: build test-tools
 test-paddle: build test-tools paddle-tools
 	$(BIN)/python -m pytest --paddle $(ARGS)
 
+# Python is not linked with the sanitizer's runtime, nor with the C++ one that it intercepts, and frees little
+# at exit. The package's sources are linked in beside the extension.
+test-asan: .venv/build.installed test-tools
+	cmake --preset dev-asan
+	cmake --build --preset dev-asan -j $(JOBS) --target _native
+	cp -rsn $(CURDIR)/python/sampan $(ASAN_PACKAGE)
+	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
+	ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc PYTHONPATH=$(CURDIR)/$(ASAN_PACKAGE) \
+	$(BIN)/python -m pytest -o pythonpath=. --capture=sys $(ASAN_TESTS) $(ARGS)
+
 record: build test-tools paddle-tools
 	PYTHONPATH=. $(BIN)/python tests/python/record_operators.py
 	PYTHONPATH=. $(BIN)/python tests/python/record_models.py
+	.venv-paddle2/bin/python tests/python/edit_sequences.py record
 
 bench: build paddle-tools
 	$(BIN)/python -m bench $(ARGS)

@@ -6,8 +6,14 @@
 
 #include "bindings.h"
 #include "handles.h"
+#include "sampan/program/scalar.h"
 
 namespace sampan::python {
+
+// core.Scalar
+struct ScalarBox {
+  TypedScalar value;
+};
 
 // The type follows from the value. Where a value could be of several, as an empty list can, `declared`
 // decides: it is the type that the operator's schema or an earlier value gives. Raises TypeError for a value

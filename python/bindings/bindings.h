@@ -13,6 +13,11 @@ void bind_flags(nb::module_& module);
 void bind_config(nb::module_& module);
 void bind_predictor(nb::module_& module);
 
+void bind_attributes(nb::module_& module);
+void bind_var_desc(nb::module_& module);
+void bind_op_desc(nb::module_& module);
+void bind_program_desc(nb::module_& module);
+
 // Lets other Python threads run during its lifetime.
 class WithoutGil {
  public:

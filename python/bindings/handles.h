@@ -29,8 +29,12 @@ struct BlockHandle {
   std::shared_ptr<Program> program;
   std::weak_ptr<BlockDesc> block;
   int index;
+  const void* address = block.lock().get();  // Still tells it apart once it has been removed.
 
   BlockDesc& get() const { return live(block, "block"); }
+  // These too raise once the block has been removed.
+  int live_index() const { return get(), index; }
+  Program& live_program() const { return get(), *program; }
 };
 
 // `owner` is a program, a graph, or the desc itself where it stands alone.
@@ -39,6 +43,7 @@ struct DescHandle {
   std::shared_ptr<const void> owner;
   std::weak_ptr<Desc> desc;
   std::optional<BlockHandle> block;  // Where its names are looked up, if anywhere.
+  const void* address = desc.lock().get();
 
   Desc& get() const { return live(desc, std::is_same_v<Desc, OpDesc> ? "operator" : "variable"); }
 };
@@ -51,6 +56,8 @@ BlockHandle block_handle(const std::shared_ptr<Program>& program, int64_t index)
 OpHandle op_handle(const BlockHandle& block, int64_t index);
 // Nothing if the block itself does not declare it.
 std::optional<VarHandle> var_handle(const BlockHandle& block, std::string_view name);
+// From the block outwards.
+std::optional<VarHandle> visible_var_handle(const BlockHandle& block, std::string_view name);
 
 template <class Desc>
 DescHandle<Desc> standalone(Desc desc) {

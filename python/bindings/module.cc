@@ -44,16 +44,21 @@ void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
 }
 
 // What `sampan.core` exports, a class before those whose signatures name it.
-void bind_core([[maybe_unused]] nb::module_& module) {
-  // One line per file.
+void bind_core(nb::module_& module) {
+  bind_attributes(module);
+  bind_var_desc(module);
+  bind_op_desc(module);
+  bind_program_desc(module);
 }
 
 // Most programs only run models, so the core is bound when a name is first missed, or all are listed.
 void bind_core_on_demand(nb::module_& module) {
   const auto bind = [handle = nb::handle(module)] {
     auto self = nb::borrow<nb::module_>(handle);
-    nb::delattr(self, "__getattr__");
-    nb::delattr(self, "__dir__");
+    for (const char* hook : {"__getattr__", "__dir__"}) {
+      nb::getattr(self, hook).release();  // Python calls it without holding a reference.
+      nb::delattr(self, hook);
+    }
     bind_core(self);
     return self;
   };

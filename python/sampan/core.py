@@ -2,3 +2,23 @@
 
 An object that stands for part of a program keeps the program alive, and raises once that part is removed.
 """
+
+from sampan._native import AttrType as AttrType
+from sampan._native import BlockDesc as BlockDesc
+from sampan._native import OpDesc as OpDesc
+from sampan._native import ProcessMesh as ProcessMesh
+from sampan._native import ProcessMeshDesc as ProcessMeshDesc
+from sampan._native import ProgramDesc as ProgramDesc
+from sampan._native import Scalar as Scalar
+from sampan._native import TensorDistAttr as TensorDistAttr
+from sampan._native import VarDesc as VarDesc
+from sampan._native import empty_var_name as empty_var_name
+from sampan._native import grad_original_var_name as grad_original_var_name
+from sampan._native import grad_var_name as grad_var_name
+from sampan._native import grad_var_suffix as grad_var_suffix
+from sampan._native import kAutoParallelSuffix as kAutoParallelSuffix
+from sampan._native import kEmptyVarName as kEmptyVarName
+from sampan._native import kGradVarSuffix as kGradVarSuffix
+from sampan._native import kNewGradSuffix as kNewGradSuffix
+from sampan._native import kTempVarName as kTempVarName
+from sampan._native import kZeroVarSuffix as kZeroVarSuffix

@@ -42,6 +42,8 @@ struct TensorDistAttr {
 
   // Of a tensor that every process holds whole.
   static TensorDistAttr replicated(size_t rank);
+  // Whether `annotated` may have that key.
+  static bool is_field(std::string_view name);
   // Whether this can describe a tensor of that rank.
   bool fits(size_t rank) const;
 };

@@ -170,6 +170,7 @@ struct VarDesc {
   KeptFields kept_of_type;
   DescIds ids;
   OnDemand<TensorDistAttr> dist_attr;
+  std::vector<std::pair<VarKind, TensorDesc>> earlier_tensors;  // Set aside by `set_kind`, and not saved.
 };
 
 struct BlockDesc {
