@@ -77,6 +77,7 @@ class Node {
   void clear_outputs() { outputs_.clear(); }
 
  private:
+  friend class Checkpoint;
   friend class Edges;
   friend class Graph;
   friend class GraphBuilder;
@@ -181,6 +182,7 @@ class Graph {
   }
 
  private:
+  friend class Checkpoint;
   friend class Edges;
   friend class GraphBuilder;
 

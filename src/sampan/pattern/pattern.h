@@ -1,5 +1,5 @@
-// Patterns over any graph whose `Handle` is a cheap, comparable, nullable value with `operands()`.
-// They know nothing of what a node means: each graph brings its own tests.
+// Patterns over any graph whose `Handle` is a cheap, comparable, nullable value. They know nothing of what a
+// node means: each graph brings its own tests, and its own steps unless its handles have `operands()`.
 #pragma once
 
 #include <array>
@@ -14,12 +14,13 @@ struct Capture {
   int index;
 };
 
+template <class Handle>
 constexpr int kMaxCaptures = 8;
 
 template <class Handle>
 struct Match {
   Handle root;
-  std::array<Handle, kMaxCaptures> captured{};
+  std::array<Handle, kMaxCaptures<Handle>> captured{};
 
   Handle operator[](Capture capture) const { return captured[capture.index]; }
 };
@@ -28,12 +29,20 @@ template <class Handle>
 class Pattern {
  public:
   using Test = std::function<bool(Handle)>;
+  // Leads from a node to one of its operands, or to null.
+  using Step = std::function<Handle(Handle)>;
 
   // Any node.
   Pattern(Capture capture) : capture_(capture.index) {}  // NOLINT(google-explicit-constructor)
-  // A node that passes `test` and whose first operands match. With `commutes` its two may be swapped.
+  // A node that passes `test` and whose first operands match. With `commutes` two may be swapped.
   explicit Pattern(Test test, std::vector<Pattern> operands = {}, bool commutes = false)
       : test_(std::move(test)), operands_(std::move(operands)), commutes_(commutes) {}
+  // The same where operands have no order: each is reached by its step.
+  Pattern(Test test, std::vector<Step> steps, std::vector<Pattern> operands, bool commutes = false)
+      : test_(std::move(test)),
+        steps_(std::move(steps)),
+        operands_(std::move(operands)),
+        commutes_(commutes) {}
 
   Pattern as(Capture capture) const {
     Pattern named = *this;
@@ -52,18 +61,26 @@ class Pattern {
   }
 
  private:
+  Handle operand_of(Handle node, size_t index) const {
+    if constexpr (requires { node.operands(); }) {
+      return index < node.operands().size() ? node.operands()[index] : Handle{};
+    } else {
+      return steps_[index](node);
+    }
+  }
+
   bool matches_operands(Handle node, Match<Handle>& match, bool swapped) const {
-    const auto& operands = node.operands();
-    if (operands.size() < operands_.size()) return false;
     Match<Handle> trial = match;
     for (size_t i = 0; i < operands_.size(); ++i) {
-      if (!operands_[i].matches(operands[swapped ? 1 - i : i], trial)) return false;
+      const Handle operand = operand_of(node, swapped && i < 2 ? 1 - i : i);
+      if (!operand || !operands_[i].matches(operand, trial)) return false;
     }
     match = trial;
     return true;
   }
 
   Test test_;
+  std::vector<Step> steps_;
   std::vector<Pattern> operands_;
   bool commutes_ = false;
   int capture_ = -1;

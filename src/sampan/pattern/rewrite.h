@@ -40,8 +40,10 @@ using Observer = std::function<void(std::string_view rule, Handle root, std::str
 
 // Sweeps the graph, operands first, until nothing changes. The first rule that applies to a node wins.
 // `editor` has `sorted()`, `is_erased(node)`, `begin_rewrite(node)` and `replace(node, replacement)`.
+// Rules that never settle are an error of the kind `unsettled`.
 template <class Handle, class Editor>
-void apply_rules(Editor& editor, std::span<const Rule<Handle>> rules, const Observer<Handle>& observer = {}) {
+void apply_rules(Editor& editor, std::span<const Rule<Handle>> rules, const Observer<Handle>& observer = {},
+                 ErrorKind unsettled = ErrorKind::kFatal) {
   // A sweep carries a change through the whole graph, so rules that settle need only a few.
   constexpr int kMaxSweeps = 256;
   std::string_view last_applied;
@@ -63,7 +65,7 @@ void apply_rules(Editor& editor, std::span<const Rule<Handle>> rules, const Obse
     }
     if (last_applied.empty()) return;
   }
-  fail(ErrorKind::kFatal, "the rewrite rule '{}' still applies after {} sweeps", last_applied, kMaxSweeps);
+  fail(unsettled, "the rewrite rule '{}' still applies after {} sweeps", last_applied, kMaxSweeps);
 }
 
 }  // namespace sampan::pattern

@@ -3,6 +3,7 @@
 
 #include <span>
 #include <string>
+#include <vector>
 
 #include "sampan/program/program.h"
 
@@ -16,5 +17,9 @@ namespace sampan::core {
 // Throws when a name is unknown, or when a fetch needs a variable that is neither fed, computed nor a weight.
 Program prune(const Program& program, std::span<const std::string> feeds,
               std::span<const std::string> fetches);
+
+// The program's own feeds that `fetches` need, in their order. Where it has none, the tensors that nothing
+// writes.
+std::vector<std::string> needed_feeds(const Program& program, std::span<const std::string> fetches);
 
 }  // namespace sampan::core
