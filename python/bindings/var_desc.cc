@@ -40,8 +40,8 @@ void bind_var_type(nb::handle scope) {
     if (!name.empty()) types.value(name.c_str(), static_cast<VarType>(code));
   }
   // Paddle 3's names.
-  types.value("DENSE_TENSOR", to_var_type(VarKind::kDenseTensor));
-  types.value("DENSE_TENSOR_ARRAY", to_var_type(VarKind::kTensorArray));
+  types.attr("DENSE_TENSOR") = types.attr("LOD_TENSOR");
+  types.attr("DENSE_TENSOR_ARRAY") = types.attr("LOD_TENSOR_ARRAY");
   // Scripts write `if dtype:`, and the code of BOOL is 0.
   types.def("__bool__", [](VarType) { return true; });
 }

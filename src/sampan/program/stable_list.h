@@ -23,15 +23,17 @@ class StableList {
     using reference = Element&;
     // NOLINTEND(readability-identifier-naming)
 
-    typename Items::const_iterator item;
+    // Not the deque's own iterator: wrapped in this one, GCC 12 miscompiles it at -Os.
+    const Items* items = nullptr;
+    difference_type index = 0;
 
-    Element& operator*() const { return **item; }
-    Element* operator->() const { return item->get(); }
-    Iterator& operator++() { return *this = {item + 1}; }
-    Iterator& operator--() { return *this = {item - 1}; }
-    Iterator operator++(int) { return {item++}; }
-    Iterator operator--(int) { return {item--}; }
-    difference_type operator-(const Iterator& other) const { return item - other.item; }
+    Element& operator*() const { return *(*items)[index]; }
+    Element* operator->() const { return &**this; }
+    Iterator& operator++() { return *this = {items, index + 1}; }
+    Iterator& operator--() { return *this = {items, index - 1}; }
+    Iterator operator++(int) { return {items, index++}; }
+    Iterator operator--(int) { return {items, index--}; }
+    difference_type operator-(const Iterator& other) const { return index - other.index; }
     bool operator==(const Iterator&) const = default;
   };
 
@@ -50,10 +52,10 @@ class StableList {
 
   size_t size() const { return items_.size(); }
   bool empty() const { return items_.empty(); }
-  Iterator<T> begin() { return {items_.begin()}; }
-  Iterator<T> end() { return {items_.end()}; }
-  Iterator<const T> begin() const { return {items_.begin()}; }
-  Iterator<const T> end() const { return {items_.end()}; }
+  Iterator<T> begin() { return {&items_, 0}; }
+  Iterator<T> end() { return {&items_, std::ssize(items_)}; }
+  Iterator<const T> begin() const { return {&items_, 0}; }
+  Iterator<const T> end() const { return {&items_, std::ssize(items_)}; }
 
   T& operator[](size_t index) { return *items_.at(index); }
   const T& operator[](size_t index) const { return *items_.at(index); }
