@@ -49,6 +49,7 @@ void bind_core(nb::module_& module) {
   bind_var_desc(module);
   bind_op_desc(module);
   bind_program_desc(module);
+  bind_files(module);
 }
 
 // Most programs only run models, so the core is bound when a name is first missed, or all are listed.

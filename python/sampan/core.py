@@ -9,6 +9,7 @@ from sampan._native import OpDesc as OpDesc
 from sampan._native import ProcessMesh as ProcessMesh
 from sampan._native import ProcessMeshDesc as ProcessMeshDesc
 from sampan._native import ProgramDesc as ProgramDesc
+from sampan._native import Property as Property
 from sampan._native import Scalar as Scalar
 from sampan._native import TensorDistAttr as TensorDistAttr
 from sampan._native import VarDesc as VarDesc
@@ -22,3 +23,5 @@ from sampan._native import kGradVarSuffix as kGradVarSuffix
 from sampan._native import kNewGradSuffix as kNewGradSuffix
 from sampan._native import kTempVarName as kTempVarName
 from sampan._native import kZeroVarSuffix as kZeroVarSuffix
+from sampan._native import read_model as read_model
+from sampan._native import save_model as save_model

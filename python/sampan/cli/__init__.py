@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import sampan
-from sampan.cli import bench, diff, inspect, run
+from sampan.cli import bench, convert, diff, inspect, run
 
 # What the library raises for a bad model, input or request, and for a fault of its own.
 _REPORTED = (ValueError, IndexError, MemoryError, RuntimeError, OSError, SystemError)
@@ -39,7 +39,13 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser = _Parser(prog="sampan", description="Runs, inspects and times PaddlePaddle models.")
     parser.add_argument("--version", action="version", version=f"sampan {sampan.__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, module in {"run": run, "inspect": inspect, "bench": bench, "diff": diff}.items():
+    for name, module in {
+        "run": run,
+        "inspect": inspect,
+        "bench": bench,
+        "convert": convert,
+        "diff": diff,
+    }.items():
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         command.set_defaults(execute=module.execute)
         module.add_arguments(command)

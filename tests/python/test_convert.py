@@ -1,0 +1,143 @@
+"""Programs come back byte for byte, and PIR models become ProgramDescs that compute the same elsewhere."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import sampan
+from model_cases import CASES, program_file
+from model_oracle import distance, run_on_paddle
+from operators import FORWARD_FAMILIES, table
+from operators.checks import assert_same_results
+from operators.recordings import unpacked
+from operators.rows import PDMODEL, PIR
+from probes import PROBES, copy_with_probes
+from samples import DIGITS, IMAGES, assert_probabilities, run_python
+from sampan import core
+from test_corpus import GATE
+from tools import corpus
+
+PP_OCR_V5 = [name for name in CASES if name.startswith("ppocrv5")]
+
+
+def convert(source, target):
+    return core.save_model(*core.read_model(source), target)
+
+
+def recorded(family, file_format):
+    """(row, variant, program file) for each recorded model."""
+    return [
+        (row, variant, unpacked(family).program(row, file_format, variant))
+        for row in table(family).ROWS
+        if file_format in row.formats
+        for variant in row.variants()
+    ]
+
+
+def run_elsewhere(python, engine, jobs):
+    """The outputs for each (program, feeds)."""
+    paths = [program.with_suffix(f".{index}.npz") for index, (program, _) in enumerate(jobs)]
+    for path, (_, feeds) in zip(paths, jobs, strict=True):
+        np.savez(path, **feeds)
+    script = Path(__file__).with_name("run_converted.py")
+    subprocess.run([python, script, engine, *paths], check=True, env=os.environ | {"CI": "true"})
+    errors = [file for path in paths if (file := path.with_suffix(".error")).exists()]
+    assert not errors, "\n".join(f"{file.name}: {file.read_text()[-600:]}" for file in errors)
+    return [list(np.load(path.with_suffix(".out.npz")).values()) for path in paths]
+
+
+@pytest.mark.corpus
+def test_every_program_desc_of_the_corpus_comes_back_identical():
+    files = map(corpus.bare_program, corpus.names())
+    programs = {file: file.read_bytes() for file in files if file.suffix != ".json"}
+    assert len(programs) > 40
+    assert not [
+        file for file, data in programs.items() if core.ProgramDesc(data).serialize_to_string() != data
+    ]
+
+
+@pytest.mark.parametrize("family", FORWARD_FAMILIES)
+def test_paddles_own_files_are_saved_identical(family, tmp_path):
+    for _, _, source in recorded(family, PDMODEL):
+        saved = convert(source, tmp_path / "copy.pdmodel")
+        assert saved.read_bytes() == source.read_bytes(), source
+        if (weights := source.with_suffix(".pdiparams")).exists():
+            assert saved.with_suffix(".pdiparams").read_bytes() == weights.read_bytes(), source
+
+
+def converted_rows(family, folder):
+    """(converted program, feeds) and Paddle 3's results, for each run of each PIR recording."""
+    jobs, expected = [], []
+    for row, variant, source in recorded(family, PIR):
+        program = convert(source, folder / f"{row.name}-{variant.name}.pdmodel")
+        jobs += [(program, row.feeds(variant, run)) for run in variant.runs]
+        expected += unpacked(family).results(row, PIR, variant)
+    return jobs, expected
+
+
+@pytest.mark.parametrize("family", FORWARD_FAMILIES)
+def test_converted_operators_in_sampan(family, tmp_path):
+    for (program, feeds), expected in zip(*converted_rows(family, tmp_path), strict=True):
+        assert_same_results(sampan.load(program, optimize=False).run(feeds), expected, program.name)
+
+
+@pytest.mark.paddle
+@pytest.mark.parametrize("family", FORWARD_FAMILIES)
+def test_converted_operators_in_paddle_2(family, paddle_python, tmp_path):
+    jobs, expected = converted_rows(family, tmp_path)
+    results = run_elsewhere(paddle_python[2], "executor", jobs)
+    for (program, _), theirs, wanted in zip(jobs, results, expected, strict=True):
+        assert_same_results(theirs, wanted, program.name)
+
+
+@pytest.mark.paddle
+@pytest.mark.corpus
+@pytest.mark.parametrize("name", PP_OCR_V5)
+def test_pp_ocr_v5_as_pdmodel_passes_the_gate(name, paddle_python, tmp_path):
+    original, inputs = copy_with_probes(program_file(name), tmp_path), CASES[name][:2]
+    expected = run_on_paddle(original, inputs)
+    program = convert(original, tmp_path / "converted.pdmodel")
+    jobs = [(program, {"x": source.array()}) for source in inputs]
+    for major, engine in [(2, "executor"), (2, "predictor"), (3, "openvino")]:
+        for results, wanted in zip(run_elsewhere(paddle_python[major], engine, jobs), expected, strict=True):
+            distances = [distance(*pair) for pair in zip(results, wanted, strict=True)]
+            assert len(distances) > PROBES
+            assert all(each <= GATE for each in distances), (engine, distances)
+
+
+@pytest.mark.paddle
+def test_paddle_reads_a_fluid_folder(paddle_python, tmp_path):
+    class Images:
+        def array(self):
+            return IMAGES
+
+    ((probabilities,),) = run_on_paddle(convert(DIGITS, tmp_path / "fluid"), [Images()])
+    assert_probabilities(probabilities)
+
+
+@pytest.mark.parametrize("source", ["inference.json", "inference.pdmodel"])
+@pytest.mark.parametrize("target", ["out.pdmodel", "out.json", "fluid", "v1.0/"])
+def test_the_command(source, target, tmp_path):
+    done = run_python("-m", "sampan", "convert", DIGITS / source, f"{tmp_path}/{target}")
+    assert done.returncode == 0, done.stderr
+    assert Path(done.stdout.strip()).is_file()
+    assert_probabilities(sampan.load(tmp_path / target).run({"image": IMAGES})[0])
+
+
+def test_a_converted_program_has_paddles_spelling(tmp_path):
+    program, _ = core.read_model(convert(DIGITS / "inference.json", tmp_path / "out.pdmodel"))
+    assert program._version() == 2006002
+    assert not [var.name() for var in program.block(0).all_vars() if "%" in var.name()]
+
+
+def test_all_that_cannot_be_expressed_is_listed(tmp_path):
+    text = (DIGITS / "inference.json").read_text()
+    source = tmp_path / "odd.json"
+    source.write_text(text.replace('"1.relu"', '"1.odd"').replace('"1.softmax"', '"1.even"'))
+    program, weights = core.read_model(source, DIGITS / "inference.pdiparams")
+    with pytest.raises(NotImplementedError, match=r"pd_op.even;\s+pd_op.odd"):
+        core.save_model(program, weights, tmp_path / "out.pdmodel")
+    assert list(tmp_path.iterdir()) == [source]
