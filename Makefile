@@ -9,6 +9,7 @@ INPUT = $(if $(filter examples/digits,$(MODEL)),examples/digits/sample.npy)
 BUILD_PACKAGES = ccache cmake g++ ninja-build python3-dev python3-venv \
                  libfmt-dev libgmock-dev libgtest-dev libhwy-dev libprotozero-dev rapidjson-dev
 OPENCV_PACKAGES = libgl1 libglib2.0-0
+DRAW_PACKAGES = graphviz fonts-liberation
 LINT_PACKAGES = clang-format-19 clang-tidy-19
 
 APT = @tools/install_packages.sh
@@ -17,7 +18,7 @@ ASAN_PACKAGE = build/dev-asan/package
 ASAN_TESTS = tests/python/test_descs.py tests/python/test_edit_sequences.py
 CXX_FILES = $(shell find src python tests -name '*.cc' -o -name '*.h')
 
-.PHONY: run build test test-paddle test-asan record bench lint format clean \
+.PHONY: run build test test-paddle test-asan record bench bench-core lint format clean \
         build-packages test-tools lint-tools paddle-tools
 .NOTPARALLEL:
 
@@ -48,10 +49,14 @@ test-asan: .venv/build.installed test-tools
 record: build test-tools paddle-tools
 	PYTHONPATH=. $(BIN)/python tests/python/record_operators.py
 	PYTHONPATH=. $(BIN)/python tests/python/record_models.py
+	PYTHONPATH=. $(BIN)/python tests/python/record_graphs.py
 	.venv-paddle2/bin/python tests/python/edit_sequences.py record
 
 bench: build paddle-tools
 	$(BIN)/python -m bench $(ARGS)
+
+bench-core: build .venv-paddle2/installed
+	$(BIN)/python -m bench.core $(ARGS)
 
 # mypy reads the stubs, and clang-tidy the compile commands, that the build makes.
 lint: build lint-tools
@@ -71,7 +76,7 @@ clean:
 	rm -rf build python/sampan/*.so
 
 test-tools: .venv/test.installed
-	$(APT) $(OPENCV_PACKAGES)
+	$(APT) $(OPENCV_PACKAGES) $(DRAW_PACKAGES)
 
 lint-tools: .venv/lint.installed
 	$(APT) $(LINT_PACKAGES)

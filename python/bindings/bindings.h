@@ -18,6 +18,8 @@ void bind_var_desc(nb::module_& module);
 void bind_op_desc(nb::module_& module);
 void bind_program_desc(nb::module_& module);
 void bind_files(nb::module_& module);
+void bind_node(nb::module_& module);
+void bind_graph(nb::module_& module);
 
 // Lets other Python threads run during its lifetime.
 class WithoutGil {

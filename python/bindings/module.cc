@@ -50,6 +50,8 @@ void bind_core(nb::module_& module) {
   bind_op_desc(module);
   bind_program_desc(module);
   bind_files(module);
+  bind_node(module);
+  bind_graph(module);
 }
 
 // Most programs only run models, so the core is bound when a name is first missed, or all are listed.

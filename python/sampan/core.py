@@ -5,6 +5,8 @@ An object that stands for part of a program keeps the program alive, and raises 
 
 from sampan._native import AttrType as AttrType
 from sampan._native import BlockDesc as BlockDesc
+from sampan._native import Graph as Graph
+from sampan._native import Node as Node
 from sampan._native import OpDesc as OpDesc
 from sampan._native import ProcessMesh as ProcessMesh
 from sampan._native import ProcessMeshDesc as ProcessMeshDesc
@@ -13,10 +15,14 @@ from sampan._native import Property as Property
 from sampan._native import Scalar as Scalar
 from sampan._native import TensorDistAttr as TensorDistAttr
 from sampan._native import VarDesc as VarDesc
+from sampan._native import build_adjacency_list as build_adjacency_list
 from sampan._native import empty_var_name as empty_var_name
 from sampan._native import grad_original_var_name as grad_original_var_name
 from sampan._native import grad_var_name as grad_var_name
 from sampan._native import grad_var_suffix as grad_var_suffix
+from sampan._native import graph_num as graph_num
+from sampan._native import graph_safe_remove_nodes as graph_safe_remove_nodes
+from sampan._native import has_circle as has_circle
 from sampan._native import kAutoParallelSuffix as kAutoParallelSuffix
 from sampan._native import kEmptyVarName as kEmptyVarName
 from sampan._native import kGradVarSuffix as kGradVarSuffix
@@ -25,3 +31,4 @@ from sampan._native import kTempVarName as kTempVarName
 from sampan._native import kZeroVarSuffix as kZeroVarSuffix
 from sampan._native import read_model as read_model
 from sampan._native import save_model as save_model
+from sampan._native import topology_sort as topology_sort
