@@ -54,7 +54,8 @@ void bind_slots(nb::class_<OpHandle>& op) {
       .def("inputs", [](Self self) { return by_name(self.get().inputs); })
       .def("outputs", [](Self self) { return by_name(self.get().outputs); })
       .def(
-          "input_names", [](Self self, Truth all) { return slot_names(inputs_of(self, all)); }, with_attr_var)
+          "input_names", [](Self self, Truth /*all*/) { return slot_names(self.get().inputs); },
+          with_attr_var, "As in Paddle, only slots are listed either way.")
       .def("output_names", [](Self self) { return slot_names(self.get().outputs); })
       .def(
           "input_arg_names", [](Self self, Truth all) { return argument_names(inputs_of(self, all)); },

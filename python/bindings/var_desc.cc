@@ -199,7 +199,12 @@ void bind_dist_attr(nb::module_& module) {
       .def_prop_rw(
           "process_mesh", [](const Attr& self) { return self.process_mesh; },
           [](Attr& self, const ProcessMesh& mesh) { self.process_mesh = mesh; })
-      .def_rw("dims_mapping", &Attr::dims_mapping)
+      .def_prop_rw(
+          "dims_mapping", [](const Attr& self) { return self.dims_mapping; },
+          [](Attr& self, const Ints& mapping) {
+            if (self.dynamic_dims.empty() || mapping.empty()) self.dynamic_dims.assign(mapping.size(), false);
+            self.dims_mapping = mapping;
+          })
       .def_rw("batch_dim", &Attr::batch_dim)
       .def_rw("dynamic_dims", &Attr::dynamic_dims)
       .def_rw("annotated", &Attr::annotated)

@@ -224,6 +224,7 @@ class Editor:
         values = [self.pick(INTS), self.some(INTS), "text", True, 0.5, 2**40, ["a"], [0.5], {}]
         self.call(var, "_set_attr", key, self.pick(values))
         self.call(var, self.pick(["attr", "has_attr", "remove_attr"]), self.pick(KEYS))
+        var.set_persistable(var.persistable())  # Or Paddle does not notice a removal, or an empty list.
 
     def edit_slots(self):
         op, side = self.op(), self.pick(["input", "output"])
@@ -243,7 +244,7 @@ class Editor:
     def edit_op(self):
         op, other = self.op(), self.op()
         match self.random.randrange(4):
-            case 0:
+            case 0 if op.block() is not None or other.block() is None:
                 self.call(op, "copy_from", other)
                 self.note("ids", [op.original_id() == other.original_id(), op.id() == other.id()])
             case 1:

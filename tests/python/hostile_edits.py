@@ -40,7 +40,9 @@ def signatures(function):
     """For each overload, the annotations of its parameters."""
     overloads = []
     for signature, *_ in function.__nb_signature__:
-        (definition,) = ast.parse(re.sub(r"\\=?\d+", "None", signature) + ": ...").body
+        # A property's function has no name, and a default is a placeholder.
+        source = re.sub(r"\\=?\d+", "None", signature[signature.index("(") :])
+        (definition,) = ast.parse(f"def f{source}: ...").body
         parameters = [*definition.args.posonlyargs, *definition.args.args]
         overloads.append([ast.unparse(each.annotation) for each in parameters if each.annotation])
     return overloads
@@ -94,7 +96,9 @@ class Fuzzer:
 
     def argument(self, annotation):
         if annotation == "object" or self.random.random() < 0.04:
-            annotation = self.pick(["int", "float", "str", "None", "Sequence[object]", self.pick(CLASSES).__name__])
+            annotation = self.pick(
+                ["int", "float", "str", "None", "Sequence[object]", self.pick(CLASSES).__name__]
+            )
         if items := re.search(r"(?:Sequence|Set|list|set)\[(.*)\]", annotation):
             return [self.argument(items[1]) for _ in range(self.random.randrange(4))]
         name = annotation.split(" | ")[0].rpartition(".")[2]

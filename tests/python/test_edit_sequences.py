@@ -46,5 +46,7 @@ def test_no_sequence_of_calls_crashes():
 
     # A member that always raised was never really tried.
     returned = json.loads(result.stdout)
-    everything = {f"{kind.__name__}.{name}" for kind in hostile_edits.CLASSES for name in hostile_edits.members(kind)}
+    everything = {
+        f"{kind.__name__}.{name}" for kind in hostile_edits.CLASSES for name in hostile_edits.members(kind)
+    }
     assert everything - returned.keys() == set()
