@@ -15,7 +15,7 @@ LINT_PACKAGES = clang-format-19 clang-tidy-19
 APT = @tools/install_packages.sh
 BIN = .venv/bin
 ASAN_PACKAGE = build/dev-asan/package
-ASAN_TESTS = tests/python/test_descs.py tests/python/test_edit_sequences.py
+ASAN_TESTS = $(addprefix tests/python/,test_descs.py test_edit_sequences.py test_graph_hostile.py)
 CXX_FILES = $(shell find src python tests -name '*.cc' -o -name '*.h')
 
 .PHONY: run build test test-paddle test-asan record bench bench-core lint format clean \

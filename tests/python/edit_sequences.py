@@ -4,7 +4,7 @@ A sequence's transcript has a line for each call, with its result or the type of
 of the program, then that state again after a trip through bytes. The sequences keep clear of what crashes
 Paddle, and of the differences that docs/editing.md lists.
 
-Under Paddle, `edit_sequences.py record` saves a digest of each transcript, and `edit_sequences.py replay FILE`
+Under Paddle, `edit_sequences.py record` saves a digest of each transcript. `edit_sequences.py replay FILE`
 replaces a file of seeds and serialised programs with Paddle's transcripts and its reading of those programs.
 """
 
@@ -320,7 +320,7 @@ class Editor:
         self.note("distribution", [getattr(var.dist_attr, field) for field in fields])
 
     def make_copyable(self):
-        """In copying, Paddle looks for the variable that an attribute names in the operator's own block only."""
+        """In copying, Paddle seeks the variable that an attribute names in the operator's block only."""
         for block in blocks_of(self.program)[1:]:
             for op in ops_of(block):
                 for name in set(op.attr_names(True)) - set(op.attr_names()):

@@ -2,8 +2,8 @@
 types, after the owners are dropped, and with arguments that edit the program while they are converted.
 
 Members are found by reflection, and their arguments by the signatures. To cover another class, add it to
-`CLASSES`; to cover a function, add it to `FUNCTIONS`. `hostile_edits.py FIRST END` plays those seeds, and prints
-how often each member returned.
+`CLASSES`; to cover a function, add it to `FUNCTIONS`. `hostile_edits.py FIRST END` plays those seeds, and
+prints how often each member returned.
 """
 
 import ast
