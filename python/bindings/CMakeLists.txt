@@ -23,5 +23,13 @@ else()
 endif()
 set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${destination} LINK_DEPENDS ${exports})
 
-nanobind_add_stub(_native_stub MODULE _native OUTPUT ${destination}/_native.pyi PYTHON_PATH ${destination}
-                  PATTERN_FILE ${CMAKE_CURRENT_SOURCE_DIR}/stub.patterns DEPENDS _native)
+# Not nanobind_add_stub: the core is bound on demand, so it must be asked for before the stubs are made.
+set(patterns ${CMAKE_CURRENT_SOURCE_DIR}/stub.patterns)
+add_custom_command(
+  OUTPUT ${destination}/_native.pyi
+  COMMAND ${Python_EXECUTABLE} -c "import _native, nanobind.stubgen; dir(_native); nanobind.stubgen.main()"
+          --quiet --include-private --module _native --pattern-file ${patterns} --output-file _native.pyi
+  WORKING_DIRECTORY ${destination}
+  DEPENDS _native ${patterns}
+  VERBATIM)
+add_custom_target(_native_stub ALL DEPENDS ${destination}/_native.pyi)
