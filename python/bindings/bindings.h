@@ -20,6 +20,8 @@ void bind_program_desc(nb::module_& module);
 void bind_files(nb::module_& module);
 void bind_node(nb::module_& module);
 void bind_graph(nb::module_& module);
+void bind_passes(nb::module_& module);
+void bind_rewriter(nb::module_& module);
 
 // Lets other Python threads run during its lifetime.
 class WithoutGil {

@@ -52,6 +52,8 @@ void bind_core(nb::module_& module) {
   bind_files(module);
   bind_node(module);
   bind_graph(module);
+  bind_passes(module);
+  bind_rewriter(module);
 }
 
 // Most programs only run models, so the core is bound when a name is first missed, or all are listed.

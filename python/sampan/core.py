@@ -8,6 +8,7 @@ from sampan._native import BlockDesc as BlockDesc
 from sampan._native import Graph as Graph
 from sampan._native import Node as Node
 from sampan._native import OpDesc as OpDesc
+from sampan._native import Pass as Pass
 from sampan._native import ProcessMesh as ProcessMesh
 from sampan._native import ProcessMeshDesc as ProcessMeshDesc
 from sampan._native import ProgramDesc as ProgramDesc
@@ -15,8 +16,10 @@ from sampan._native import Property as Property
 from sampan._native import Scalar as Scalar
 from sampan._native import TensorDistAttr as TensorDistAttr
 from sampan._native import VarDesc as VarDesc
+from sampan._native import apply_pass as apply_pass
 from sampan._native import build_adjacency_list as build_adjacency_list
 from sampan._native import empty_var_name as empty_var_name
+from sampan._native import get_pass as get_pass
 from sampan._native import grad_original_var_name as grad_original_var_name
 from sampan._native import grad_var_name as grad_var_name
 from sampan._native import grad_var_suffix as grad_var_suffix

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import sampan
-from sampan.cli import bench, convert, diff, draw, inspect, run
+from sampan.cli import bench, convert, diff, draw, inspect, optimize, run
 
 # What the library raises for a bad model, input or request, and for a fault of its own.
 _REPORTED = (ValueError, IndexError, MemoryError, RuntimeError, OSError, SystemError)
@@ -45,6 +45,7 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
         "bench": bench,
         "convert": convert,
         "draw": draw,
+        "optimize": optimize,
         "diff": diff,
     }.items():
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)

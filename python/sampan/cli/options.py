@@ -14,7 +14,7 @@ def add_model(parser: argparse.ArgumentParser, shape_help: str) -> None:
     parser.add_argument(
         "--shape",
         metavar="[NAME=]1,3,48,320",
-        type=_named_shape,
+        type=named_shape,
         action="append",
         default=[],
         help=shape_help,
@@ -62,7 +62,7 @@ def positive_integer(text: str) -> int:
     return int(text)
 
 
-def _named_shape(text: str) -> tuple[str, tuple[int, ...]]:
+def named_shape(text: str) -> tuple[str, tuple[int, ...]]:
     name, _, sizes = text.rpartition("=")
     parts = sizes.split(",")
     if not all(part.strip().isdecimal() and int(part) < 2**63 for part in parts):
