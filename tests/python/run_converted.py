@@ -2,8 +2,7 @@
 
 usage: run_converted.py {executor,predictor,openvino} FEEDS.npz...
 
-The program is the .pdmodel that each file is named after, as NAME.pdmodel for NAME.0.npz. Writes the outputs to
-NAME.0.out.npz, or the error to NAME.0.error.
+NAME.0.npz is fed to NAME.pdmodel. The outputs go to NAME.0.out.npz, or the error to NAME.0.error.
 """
 
 import sys

@@ -15,8 +15,9 @@ from operators.checks import assert_same_results
 from operators.recordings import unpacked
 from operators.rows import PDMODEL, PIR
 from probes import PROBES, copy_with_probes
-from samples import DIGITS, IMAGES, assert_probabilities, run_python
+from programs import Program, Typed
 from sampan import core
+from samples import DIGITS, IMAGES, assert_probabilities, floats, run_python
 from test_corpus import GATE
 from tools import corpus
 
@@ -87,10 +88,56 @@ def test_converted_operators_in_sampan(family, tmp_path):
 @pytest.mark.paddle
 @pytest.mark.parametrize("family", FORWARD_FAMILIES)
 def test_converted_operators_in_paddle_2(family, paddle_python, tmp_path):
-    jobs, expected = converted_rows(family, tmp_path)
+    runs = zip(*converted_rows(family, tmp_path), strict=True)
+    # Paddle 2 cannot compute with empty tensors.
+    jobs, expected = zip(*(run for run in runs if all(x.size for x in run[0][1].values())), strict=True)
     results = run_elsewhere(paddle_python[2], "executor", jobs)
     for (program, _), theirs, wanted in zip(jobs, results, expected, strict=True):
         assert_same_results(theirs, wanted, program.name)
+
+
+def ints(*values):
+    return np.array(values, "int64")
+
+
+# What only PIR can say: (operator, arguments, the shapes of its outputs), on an input of shape [1, 2, 4, 4].
+PIR_ONLY = {
+    "axis": ("reduce_sum", {"AxisTensor": ints(1, 3)}, [[1, 4]]),
+    "axes": ("reduce_max", {"AxisTensorList": [ints(2), ints(3)]}, [[1, 2]]),
+    "squeezed": ("squeeze2", {"AxesTensor": ints(0)}, [[2, 4, 4]]),
+    "sections": ("split", {"SectionsTensor": ints(1, 3), "axis": 2}, [[1, 2, 1, 4], [1, 2, 3, 4]]),
+    "window": ("pool2d", {"KernelSize": ints(2, 3), "pooling_type": "max"}, [[1, 2, 3, 2]]),
+    "probability": ("dropout", {"ProbabilityTensor": floats(0.25), "is_test": True}, [[1, 2, 4, 4]]),
+    "filling": ("fill_any_like", {"ValueTensor": ints(7)}, [[1, 2, 4, 4]]),
+    "list": ("full_int_array", {"value": Typed("longs", [3, -(2**40) - 1, 0])}, [[3]]),
+}
+
+
+def converted_pir_only(case, folder):
+    """(converted program, feeds), and the results of the original."""
+    op_type, arguments, shapes = PIR_ONLY[case]
+    program, is_list = Program(), op_type == "full_int_array"
+    x = program.feed("x", [1, 2, 4, 4])
+    dtype = "int64" if is_list else "float32"
+    outputs = [program.var(f"%{index}", shape, dtype) for index, shape in enumerate(shapes)]
+    program.fetch(*program.op(op_type, out={"Out": outputs}, **arguments | ({} if is_list else {"X": x})))
+    source = program.save(folder / "source")
+    feeds = {"x": np.arange(32, dtype="float32").reshape(x.shape)}
+    return (convert(source, folder / f"{case}.pdmodel"), feeds), sampan.load(source).run(feeds)
+
+
+@pytest.mark.parametrize("case", PIR_ONLY)
+def test_what_only_pir_can_say_in_sampan(case, tmp_path):
+    (program, feeds), expected = converted_pir_only(case, tmp_path)
+    assert_same_results(sampan.load(program).run(feeds), expected, case)
+
+
+@pytest.mark.paddle
+def test_what_only_pir_can_say_in_paddle_2(paddle_python, tmp_path):
+    jobs, expected = zip(*(converted_pir_only(case, tmp_path) for case in PIR_ONLY), strict=True)
+    results = run_elsewhere(paddle_python[2], "executor", jobs)
+    for case, theirs, wanted in zip(PIR_ONLY, results, expected, strict=True):
+        assert_same_results(theirs, wanted, case)
 
 
 @pytest.mark.paddle

@@ -15,8 +15,8 @@ import pytest
 
 import sampan
 from programs import Program, tensor_record
-from samples import DIGITS, floats
 from sampan import core
+from samples import DIGITS, floats
 
 # These fork only to save and exit.
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")

@@ -11,6 +11,7 @@
 
 #include "sampan/base/error.h"
 #include "sampan/formats/model_files.h"
+#include "sampan/ops/attributes.h"
 #include "sampan/ops/infer.h"
 #include "sampan/ops/schema.h"
 #include "sampan/program/edit.h"
@@ -97,7 +98,8 @@ class Respeller {
         try {
           respell(std::move(op));
         } catch (const Error& error) {
-          causes.insert(error.what() == type ? type : text("{}: {}", type, error.what()));
+          const std::string cause = error.what();
+          causes.insert(cause.starts_with(type) ? cause : text("{}: {}", type, cause));
         }
       }
     }
@@ -242,6 +244,11 @@ class Respeller {
       }
     }
     check_attrs(op);
+    // That leaves doubles and scalars as they are, but Paddle's kernels take only the declared type.
+    for (Attribute& attribute : op.attributes) {
+      const AttrSchema* declared = schema.find_attribute(attribute.name);
+      if (declared && variables_named_by(attribute).empty()) attribute = as_type(attribute, declared->type);
+    }
     for (Attribute& attribute : naming) set_attribute(op.attributes, std::move(attribute));
   }
 
