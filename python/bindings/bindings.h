@@ -22,6 +22,7 @@ void bind_node(nb::module_& module);
 void bind_graph(nb::module_& module);
 void bind_passes(nb::module_& module);
 void bind_rewriter(nb::module_& module);
+void bind_registry(nb::module_& module);
 
 // Lets other Python threads run during its lifetime.
 class WithoutGil {

@@ -73,6 +73,18 @@ void bind_records(nb::module_& module) {
       .def_ro("parameter_bytes", &Summary::parameter_bytes)
       .def_ro("flops", &Summary::flops)
       .def_ro("unsupported", &Summary::unsupported);
+
+  nb::class_<ListedVariable>(module, "ListedVariable", "An input or output of an operator.")
+      .def_ro("slot", &ListedVariable::slot)
+      .def_ro("name", &ListedVariable::name)
+      .def_ro("type", &ListedVariable::type);
+
+  nb::class_<ListedOperator>(module, "ListedOperator", "An operator of a program file.")
+      .def_ro("block", &ListedOperator::block)
+      .def_ro("position", &ListedOperator::position)
+      .def_ro("type", &ListedOperator::type)
+      .def_ro("inputs", &ListedOperator::inputs)
+      .def_ro("outputs", &ListedOperator::outputs);
 }
 
 void bind_model_class(nb::module_& module) {
@@ -175,6 +187,7 @@ void bind_model(nb::module_& module) {
   bind_loader(module, "load", load_files, "path"_a, "weights"_a = nb::none());
   bind_loader(module, "load_bytes", load_bytes, "program"_a, "weights"_a = nb::bytes("", 0));
   module.def("summarize", summarize, "path"_a, "shapes"_a = nb::dict(), nb::call_guard<WithoutGil>());
+  module.def("list_operators", list_operators, "path"_a, nb::call_guard<WithoutGil>());
 }
 
 }  // namespace sampan::python

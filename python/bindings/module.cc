@@ -54,6 +54,7 @@ void bind_core(nb::module_& module) {
   bind_graph(module);
   bind_passes(module);
   bind_rewriter(module);
+  bind_registry(module);
 }
 
 // Most programs only run models, so the core is bound when a name is first missed, or all are listed.

@@ -19,6 +19,9 @@ from sampan._native import VarDesc as VarDesc
 from sampan._native import apply_pass as apply_pass
 from sampan._native import build_adjacency_list as build_adjacency_list
 from sampan._native import empty_var_name as empty_var_name
+from sampan._native import get_all_op_names as get_all_op_names
+from sampan._native import get_op_attrs_default_value as get_op_attrs_default_value
+from sampan._native import get_op_slots as get_op_slots
 from sampan._native import get_pass as get_pass
 from sampan._native import grad_original_var_name as grad_original_var_name
 from sampan._native import grad_var_name as grad_var_name
@@ -26,12 +29,14 @@ from sampan._native import grad_var_suffix as grad_var_suffix
 from sampan._native import graph_num as graph_num
 from sampan._native import graph_safe_remove_nodes as graph_safe_remove_nodes
 from sampan._native import has_circle as has_circle
+from sampan._native import infer_types as infer_types
 from sampan._native import kAutoParallelSuffix as kAutoParallelSuffix
 from sampan._native import kEmptyVarName as kEmptyVarName
 from sampan._native import kGradVarSuffix as kGradVarSuffix
 from sampan._native import kNewGradSuffix as kNewGradSuffix
 from sampan._native import kTempVarName as kTempVarName
 from sampan._native import kZeroVarSuffix as kZeroVarSuffix
+from sampan._native import op_support_gpu as op_support_gpu
 from sampan._native import read_model as read_model
 from sampan._native import save_model as save_model
 from sampan._native import topology_sort as topology_sort

@@ -109,6 +109,15 @@ def test_inspect_describes_a_model(command, name, file_format):
     ]
 
 
+def test_inspect_lists_operators_with_their_variables(command, tmp_path):
+    program = Program()
+    program.fetch(program.op("relu", X=program.feed("x", [-1, 3]), out={"Out": program.var("y", [-1, 3])}))
+    lines = [line.strip() for line in command("inspect", program.save(tmp_path), "--ops").splitlines()]
+    start = lines.index("1  relu")
+    assert lines[start + 1 : start + 4] == ["in X: x float32[-1,3]", "out Out: y float32[-1,3]", "2  fetch"]
+    assert "%" in command("inspect", DIGITS / "inference.json", "--ops")
+
+
 def test_inspect_lists_everything_unsupported(command, tmp_path):
     program = Program()
     program.fetch(program.op("levitate", X=program.op("teleport", X=program.feed("x", [1]))))

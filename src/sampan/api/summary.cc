@@ -6,6 +6,7 @@
 #include "sampan/base/error.h"
 #include "sampan/formats/model_files.h"
 #include "sampan/ir/tape.h"
+#include "sampan/program/edit.h"
 
 namespace sampan {
 namespace {
@@ -42,6 +43,20 @@ std::optional<double> count_flops(const LoweredProgram& lowered, const std::map<
   return flops;
 }
 
+std::vector<ListedVariable> list_variables(const Program& program, int block,
+                                           const std::vector<Slot>& slots) {
+  std::vector<ListedVariable> listed;
+  for (const Slot& slot : slots) {
+    for (const std::string& name : slot.variables) {
+      ListedVariable& entry = listed.emplace_back(ListedVariable{slot.name, name});
+      const VarDesc* var = find_var_recursive(program, block, name);
+      if (var != nullptr && var->tensor)
+        entry.type = text("{}[{}]", name_of(var->tensor->dtype), join(var->tensor->shape, ","));
+    }
+  }
+  return listed;
+}
+
 }  // namespace
 
 Summary summarize(const std::filesystem::path& path, const std::map<std::string, Ints>& shapes) {
@@ -76,6 +91,19 @@ Summary summarize(const std::filesystem::path& path, const std::map<std::string,
   }
   summary.flops = count_flops(lowered, shapes);
   return summary;
+}
+
+std::vector<ListedOperator> list_operators(const std::filesystem::path& path) {
+  const Program program = read_program(locate_model(path).program);
+  std::vector<ListedOperator> listed;
+  for (int block = 0; block < std::ssize(program.blocks); ++block) {
+    int64_t position = 0;
+    for (const OpDesc& op : program.blocks[block].ops) {
+      listed.push_back({block, position++, op.type, list_variables(program, block, op.inputs),
+                        list_variables(program, block, op.outputs)});
+    }
+  }
+  return listed;
 }
 
 }  // namespace sampan

@@ -29,4 +29,21 @@ struct Summary {
 // batch of 1 where that is unknown.
 Summary summarize(const std::filesystem::path& path, const std::map<std::string, Ints>& shapes = {});
 
+struct ListedVariable {
+  std::string slot;
+  std::string name;
+  std::string type;  // As declared, such as "float32[-1,3]"; empty for what is no tensor.
+};
+
+struct ListedOperator {
+  int block = 0;
+  int64_t position = 0;
+  std::string type;
+  std::vector<ListedVariable> inputs;
+  std::vector<ListedVariable> outputs;
+};
+
+// The operators of all blocks, in order, under the names that an editor of the program sees.
+std::vector<ListedOperator> list_operators(const std::filesystem::path& path);
+
 }  // namespace sampan

@@ -4,6 +4,7 @@
 
 #include "sampan/base/error.h"
 #include "sampan/ops/lowering.h"
+#include "sampan/program/edit.h"
 
 namespace sampan {
 namespace {
@@ -45,10 +46,7 @@ BlockScope::BlockScope(const Program& program, const Weights& weights, Graph& gr
 }
 
 const VarDesc* BlockScope::find_desc(std::string_view name) const {
-  for (int64_t block = block_; block >= 0; block = program_.blocks[block].parent) {
-    if (const VarDesc* var = program_.blocks[block].vars.find(name)) return var;
-  }
-  return nullptr;
+  return find_var_recursive(program_, static_cast<int>(block_), name);
 }
 
 bool BlockScope::has_value(std::string_view name) const {
