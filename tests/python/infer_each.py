@@ -38,7 +38,7 @@ def infer_one(core, block, op):
     before = declared(outputs)
     for var in outputs:
         if var.name() not in op.input_arg_names():
-            var.set_shape([WRONG_SIZE] * len(var.shape()))
+            var.set_shape([WRONG_SIZE] * (len(var.shape()) or 2))
     try:
         op.check_attrs()
         op.infer_shape(block)

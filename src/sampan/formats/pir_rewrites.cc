@@ -87,9 +87,11 @@ class Rewrite {
   // Adds an operator in front, with `inputs` in its first slots, and gives its result.
   std::string before(std::string_view type, const std::vector<std::string>& inputs,
                      Attributes attributes = {}) {
-    std::string result = names_.next();
-    finished_.push_back(make(type, inputs, std::move(attributes), result));
-    return result;
+    return before(make(type, inputs, std::move(attributes), {}));
+  }
+  std::string before(OpDesc added) {
+    set_slot(added.outputs, "Out", {names_.next()});
+    return finished_.emplace_back(std::move(added)).output("Out")[0];
   }
   // Puts another operator in this one's place.
   void become(std::string_view type, const std::vector<std::string>& inputs, Attributes attributes = {}) {
@@ -97,10 +99,7 @@ class Rewrite {
   }
   // Passes the result through another operator, which is the current one from then on.
   void then(std::string_view type, Attributes attributes) {
-    const std::string between = names_.next();
-    OpDesc last = make(type, {between}, std::move(attributes), op.output("Out")[0]);
-    set_slot(op.outputs, "Out", {between});
-    finished_.push_back(std::exchange(op, std::move(last)));
+    become(type, {before(op)}, std::move(attributes));
   }
 
   std::vector<OpDesc> finish() && {
@@ -223,25 +222,20 @@ void rewrite_mul(Rewrite& r) {
   r.then("reshape2", {integers("shape", std::move(shape))});
 }
 
-// The second version takes its ratio from a scale where it is given one. That is the same for a whole
-// number; any other scale is turned into the size that it gives.
+// The first version takes its ratio from the sizes, and the second from a scale where it is given one. They
+// agree for a whole number. For any other, a first resize finds the size that the second is then given.
 void rewrite_first_resize(Rewrite& r) {
   const double scale = r.number("scale");
-  const bool sized = r.has("OutSize") || r.has("SizeTensor");
-  const bool whole = !r.has("Scale") && scale == std::floor(scale);
-  if (!sized && !whole) {
+  r.op.type += "_v2";
+  r.set({"scale", AttrType::kFloats, std::vector<double>(scale > 0 ? 2 : 0, scale)});
+  if (!r.has("OutSize") && !r.has("SizeTensor")) {
+    if (!r.has("Scale") && scale == std::floor(scale)) return;
     const int64_t height = r.get<std::string>("data_layout") == "NHWC" ? 1 : 2;
-    const std::string sides = r.before("slice", {r.before("shape", {r.in("X")})},
-                                       {integers("axes", {0}), integers("starts", {height}),
-                                        integers("ends", {height + 2}), integers("infer_flags", {1})});
-    const std::string exact = r.before("cast", {sides}, {out_dtype(DType::kFloat32)});
-    const std::string scaled = r.has("Scale") ? r.before("elementwise_mul", {exact, r.in("Scale")})
-                                              : r.before("scale", {exact}, {real("scale", scale)});
-    r.set_in("OutSize", r.before("cast", {scaled}, {out_dtype(DType::kInt32)}));
+    const Attributes sides = {integers("axes", {0}), integers("starts", {height}),
+                              integers("ends", {height + 2}), integers("infer_flags", {1})};
+    r.set_in("OutSize", r.before("slice", {r.before("shape", {r.before(r.op)})}, sides));
   }
   r.reset("scale");
-  r.op.type += "_v2";
-  if (!sized && whole && scale > 0) r.set({"scale", AttrType::kFloats, std::vector{scale, scale}});
 }
 
 void rewrite_relu6(Rewrite& r) {

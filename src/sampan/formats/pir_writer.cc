@@ -295,7 +295,6 @@ class Writer {
     const auto spelling = std::ranges::find_if(
         schema.spellings, [&](const PirSpelling& each) { return has_spelling_for(op, schema, each); });
     if (spelling == schema.spellings.end()) unimplemented("PIR has no form with these arguments");
-    if (!spelling->in_place) require_no_weight_update(op);
 
     Operation operation{text("pd_op.{}{}", spelling->name, spelling->in_place ? "_" : "")};
     for (const std::string_view name : spelling->operands)
@@ -303,18 +302,23 @@ class Writer {
     operation.attributes = spelled_attributes(op, schema, *spelling);
     std::vector<Operation> splits;
     for (const std::string_view name : spelling->results) {
+      if (is_filled(op.output(name)) && is_weight(op.output(name)[0])) {
+        // A new value would not outlast the run. One that is updated in place keeps its number.
+        const std::string& weight = op.output(name)[0];
+        if (!spelling->in_place || name == spelling->results[0])
+          unimplemented("the weight '{}' is updated", weight);
+        operation.results.push_back({new_id(), false, {read(weight).type}});
+        continue;
+      }
       const Arity arity = std::ranges::find(schema.outputs, name, &SlotSchema::name)->arity;
       add_result(operation, op, op.output(name), arity == Arity::kList, splits);
     }
     finish(std::move(operation), std::move(splits));
   }
 
-  // A new value would not outlast the run, as the weight would have.
-  void require_no_weight_update(const OpDesc& op) const {
-    for (const std::string& name : argument_names(op.outputs)) {
-      const VarDesc* var = find_var_recursive(program_, block_, name);
-      if (var != nullptr && var->persistable) unimplemented("the weight '{}' is updated", name);
-    }
+  bool is_weight(std::string_view name) const {
+    const VarDesc* var = find_var_recursive(program_, block_, name);
+    return var != nullptr && var->persistable;
   }
 
   // An operation that the reader could not translate goes back as it came.

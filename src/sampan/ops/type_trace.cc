@@ -135,8 +135,36 @@ class Tracer {
     return outputs;
   }
 
+  // With any other guess at an axis, the ranks would be the same. The sizes of `data` are hidden, so that
+  // none contradicts the guess, and no size of a computed result is believed.
+  Symbolics lower_for_ranks(int block, std::optional<size_t> position, const OpDesc& op, Symbolics inputs,
+                            std::span<const std::string> data) {
+    std::map<Dim, Dim> hidden;
+    for (auto& [name, input] : inputs) {
+      if (std::ranges::count(data, name) == 0) continue;
+      const Value real = std::exchange(input, unknown_of(without_sizes(input.desc()))).value;
+      for (int axis = 0; axis < real.rank(); ++axis) hidden.emplace(input.value.size(axis), real.size(axis));
+    }
+    Typing typing{.takes_hints = takes_hints_};
+    const int first_new = graph_.id_count();
+    Symbolics outputs = lower(block, position, op, inputs, typing);
+    for (auto& [name, output] : outputs) {
+      const bool only_a_type = output.value.as<Input>() != nullptr && output.value.id() >= first_new;
+      Type type = output.value.type();
+      for (Dim& size : type.shape) {
+        if (!only_a_type) {
+          size = graph_.add_symbol(-1);
+        } else if (const auto found = hidden.find(size); found != hidden.end()) {
+          size = found->second;
+        }
+      }
+      output.value = graph_.add_input(std::move(type));
+    }
+    return outputs;
+  }
+
   OperatorTypes infer(int block, std::optional<size_t> position, const OpDesc& op, const OpSchema& schema,
-                      Symbolics inputs) {
+                      const Symbolics& inputs) {
     const auto data =
         schema.inputs.empty() ? std::span<const std::string>() : op.input(schema.inputs[0].name);
     Typing typing{.takes_hints = takes_hints_};
@@ -146,15 +174,7 @@ class Tracer {
     } catch (const Error&) {
       if (!typing.guessed) throw;
     }
-    // With any other guess at an axis, the ranks would be the same. No size may then contradict the guess,
-    // and none that follows from it can be trusted.
-    if (typing.guessed) {
-      for (auto& [name, input] : inputs) {
-        if (std::ranges::count(data, name) > 0) input = unknown_of(without_sizes(input.desc()));
-      }
-      outputs = lower(block, position, op, inputs, typing);
-      for (auto& [name, output] : outputs) output = unknown_of(without_sizes(output.desc()));
-    }
+    if (typing.guessed) outputs = lower_for_ranks(block, position, op, inputs, data);
 
     OperatorTypes types{.inferred = true, .scalar_as_vector = typing.scalar_as_vector};
     const auto source = data.empty() ? inputs.end() : inputs.find(data[0]);
