@@ -187,7 +187,7 @@ TEST(Pir, TheBranchesOfAnIfAreBlocks) {
                             region({op("2.yield", {2}, {})})};
   const Program program = with_a_and_b({op("1.if", {1}, {3}, {.regions = branches})});
   EXPECT_THAT(listing(program.blocks[0]), ElementsAre("pd_op.if 0=a -> 0=%3 regions=[1,2]"));
-  EXPECT_THAT(listing(program.blocks[1]), ElementsAre("relu X=b -> Out=%4"));
+  EXPECT_THAT(listing(program.blocks[1]), ElementsAre("relu X=b -> Out=%4", "cf.yield 0=%4 ->"));
 }
 
 TEST(Pir, SaysWhatIsWrongAndWhere) {

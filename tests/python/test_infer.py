@@ -19,7 +19,7 @@ VarType = core.VarDesc.VarType
 TYPES = core.get_all_op_names()
 # Rows for which Paddle infers a shape that its own result then contradicts.
 MISINFERRED = re.compile(
-    "transpose_output_padding.*|.*interp.*_size_tensor|broadcast_batches|fill_shape_tensor|reshape_.*shape_input"
+    "transpose_output_padding.*|.*interp.*_size_tensor|broadcast_batches|fill_shape_.*|reshape_.*shape_input"
 )
 
 
@@ -214,7 +214,7 @@ def test_an_unknown_operator_or_variable_is_named():
     desc = desc_of(p)
     last_operator(desc).set_type("relu")
     last_operator(desc).set_input("X", ["absent"])
-    with pytest.raises(RuntimeError, match="relu.*no variable 'absent'"):
+    with pytest.raises(RuntimeError, match=r"relu.*no variable 'absent'"):
         last_operator(desc).infer_shape(desc.block(0))
 
 

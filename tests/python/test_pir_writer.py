@@ -98,7 +98,14 @@ LEGACY_ROWS: list[Row] = [
     op("swish", "swish", X=WIDE, beta=1.5),
     op("mean_as_float64", "reduce_mean", X=WIDE, dim=[1], out_dtype=6),
     op("overhanging_ones", "elementwise_add", X=feed(N, 3, 4), Y=weight(4, 1), axis=2),
-    op("any_layout", "conv2d", out="Output", Input=feed(N, 2, 3, 3), Filter=weight(2, 2, 1, 1), data_format="AnyLayout"),
+    op(
+        "any_layout",
+        "conv2d",
+        out="Output",
+        Input=feed(N, 2, 3, 3),
+        Filter=weight(2, 2, 1, 1),
+        data_format="AnyLayout",
+    ),
     raw("declared_as_vector", declared_as_vector, WIDE),
     raw("overwritten", overwritten, WIDE),
     raw("shared_statistics", shared_statistics, feed(N, 3, 2, 2), *[weight(3, span=(0.5, 2))] * 4),
@@ -162,7 +169,9 @@ def untranslated(ops, names):
     found = []
     for each in ops:
         if each["#"] in names:
-            attributes = {a["N"]: a["AT"] for a in each["A"] if a["N"] not in ("struct_name", "stop_gradient")}
+            attributes = {
+                a["N"]: a["AT"] for a in each["A"] if a["N"] not in ("struct_name", "stop_gradient")
+            }
             found.append((each["#"], len(each["I"]), attributes, [result["TT"] for result in each["O"]]))
         for region in each.get("regions", []):
             found += untranslated(region["blocks"][0]["ops"], names)
@@ -180,7 +189,9 @@ def test_untranslated_operations_survive(name, tmp_path):
     assert untranslated(operations(as_pir(source, tmp_path)), names) == original
 
 
-REAL_MODELS = [f"ppocrv{v}-{size}-{task}" for v in (4, 5) for size in ("mobile", "server") for task in ("det", "rec")]
+REAL_MODELS = [
+    f"ppocrv{v}-{size}-{task}" for v in (4, 5) for size in ("mobile", "server") for task in ("det", "rec")
+]
 
 
 def assert_passes_gate(name, sources, results):
@@ -189,7 +200,9 @@ def assert_passes_gate(name, sources, results):
 
 
 @pytest.mark.corpus
-@pytest.mark.parametrize("name", ["ppocrv2-cls", "ppocrv4-mobile-rec", "ppocrv5-mobile-det", "shufflenetv2-fluid"])
+@pytest.mark.parametrize(
+    "name", ["ppocrv2-cls", "ppocrv4-mobile-rec", "ppocrv5-mobile-det", "shufflenetv2-fluid"]
+)
 def test_a_real_model_as_pir(name, tmp_path):
     model, sources = sampan.load(as_pir(program_file(name), tmp_path)), CASES[name][:2]
     assert_passes_gate(name, sources, [model.run({model.inputs[0].name: x.array()}) for x in sources])

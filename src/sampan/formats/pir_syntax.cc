@@ -273,7 +273,7 @@ std::string print_single(AttrType type, double value) {
   if (type == AttrType::kFloat) value = static_cast<float>(value);
   if (!std::isfinite(value)) {
     return text(R"({{"#":"{}","VD":"{}"}})", tag_of(type == AttrType::kScalar ? AttrType::kFloat64 : type),
-                key_of(kNonFinite, value).value_or("NaN"));
+                key_of(kNonFinite, value).value_or("NAN"));
   }
   if (type == AttrType::kScalar) return tagged("1.a_scalar", text(R"(["float64",{:#}])", value));
   return tagged(tag_of(type), text("{:#}", value));
