@@ -58,10 +58,9 @@ void conform(Attribute& attribute) {
   }
 }
 
-// The names are copies, since callers often take them from the very list that changes.
-// NOLINTNEXTLINE(performance-unnecessary-value-param)
-void rename_in(OpDesc& op, std::initializer_list<std::vector<Slot>*> sides, std::string from,
-               std::string to) {
+void rename_in(OpDesc& op, std::initializer_list<std::vector<Slot>*> sides, std::string_view old_name,
+               std::string_view new_name) {
+  const std::string from(old_name), to(new_name);  // Callers often take them from the very lists that change.
   const bool reads = std::ranges::count(sides, &op.inputs) != 0;
   for (std::vector<Slot>* side : sides) {
     for (Slot& slot : *side) std::ranges::replace(slot.variables, from, to);
@@ -189,6 +188,7 @@ VarDesc& declare_var(BlockDesc& block, std::string_view name) {
   return found ? *found : block.vars.push_back({std::string(name)});
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the argument may be one of the names that change.
 void rename_var(BlockDesc& block, std::string from, std::string to) {
   if (from == to || !block.vars.contains(from)) return;
   for (OpDesc& op : block.ops) rename_in(op, {&op.inputs, &op.outputs}, from, to);
