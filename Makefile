@@ -9,7 +9,7 @@ INPUT = $(if $(filter examples/digits,$(MODEL)),examples/digits/sample.npy)
 BUILD_PACKAGES = ccache cmake g++ ninja-build python3-dev python3-venv \
                  libfmt-dev libgmock-dev libgtest-dev libhwy-dev libprotozero-dev rapidjson-dev
 OPENCV_PACKAGES = libgl1 libglib2.0-0
-DRAW_PACKAGES = graphviz fonts-liberation
+DRAW_PACKAGES = graphviz
 LINT_PACKAGES = clang-format-19 clang-tidy-19
 
 APT = @tools/install_packages.sh

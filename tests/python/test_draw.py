@@ -1,5 +1,4 @@
 """`sampan draw` and `Graph.to_dot`, read back through Graphviz."""
-# ruff: noqa: RUF001 (shapes are drawn with multiplication signs)
 
 import json
 import shutil
@@ -52,11 +51,11 @@ def test_a_layer_is_one_card_with_its_weights_and_attributes():
     svg = render(graph_of(layer()), "svg")
     assert sorted(texts(svg, "node")) == [
         ["arg_max", "axis 1"],
-        ["conv2d", "Filter 4×3×1×1", "strides 2,2", "elementwise_add", "Y 1×4×1×1 (reshape2)"],
+        ["conv2d", "Filter [4,3,1,1] · strides 2,2", "elementwise_add", "Y [1,4,1,1] (reshape2)"],
         ["feed", "x"],
         ["fetch", "y"],
     ]
-    assert sorted(texts(svg, "edge")) == [["?×3×8×8"], ["?×4×4×4"], ["int64 ?×4×4"]]
+    assert sorted(texts(svg, "edge")) == [["[?,3,8,8]"], ["[?,4,4,4]"], ["int64[?,4,4]"]]
 
 
 @needs_graphviz
@@ -82,7 +81,7 @@ def test_names_stay_text(name):
     program.fetch(program.op(name, X=program.feed(name, [1]), mode=name, **{name: np.ones(2, "float32")}))
     svg = render(graph_of(program), "svg")
     assert ["feed", name] in texts(svg, "node")
-    assert [name, f"{name} 2", name] in texts(svg, "node")
+    assert any(" · ".join(lines) == f"{name} · {name} [2] · {name}" for lines in texts(svg, "node"))
     assert len(texts(svg, "node")) == 3
 
 

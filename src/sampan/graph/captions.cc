@@ -47,7 +47,7 @@ constexpr std::string_view kConstantMakers =
 struct KeyAttribute {
   std::string_view name;
   std::string_view usual = "none";  // Every item of the value is this, as text, where it says nothing.
-  std::string_view unless = "";     // A flag that makes Paddle ignore the attribute.
+  std::string_view unless;          // A flag that makes Paddle ignore the attribute.
 };
 
 constexpr auto kKeyAttributes = std::to_array<KeyAttribute>({
@@ -64,8 +64,8 @@ constexpr auto kKeyAttributes = std::to_array<KeyAttribute>({
     {"trans_y", "0"},
     {"transpose_X", "0"},
     {"transpose_Y", "0"},
-    {"value", "none"},
-    {"shape", "none"},
+    {"value"},
+    {"shape"},
     {"axis", "-1"},
     {"axes"},
     {"dim", "none", "reduce_all"},
@@ -103,6 +103,10 @@ std::vector<std::string> items_of(const std::vector<Item>& items) {
   return texts;
 }
 
+std::vector<std::string> items_of(const Attribute& attribute) {
+  return std::visit([](const auto& value) { return items_of(value); }, attribute.value);
+}
+
 bool is_set(const OpDesc& op, std::string_view flag) {
   const Attribute* attribute = flag.empty() ? nullptr : op.find_attribute(flag);
   return attribute && attribute->value == AttrValue(int64_t{1});
@@ -124,10 +128,11 @@ bool may_prepare_constant(std::string_view op_type) {
 
 std::vector<std::string> key_attributes(const OpDesc& op) {
   std::vector<std::string> captions;
+  if (op.type == "hard_swish") return captions;  // Its `scale` is part of the function's definition.
   for (const KeyAttribute& key : kKeyAttributes) {
     const Attribute* attribute = op.find_attribute(key.name);
     if (!attribute || is_set(op, key.unless)) continue;
-    const auto items = std::visit([](const auto& value) { return items_of(value); }, attribute->value);
+    const std::vector<std::string> items = items_of(*attribute);
     if (std::ranges::all_of(items, [&](const std::string& item) { return item == key.usual; })) continue;
     if (attribute->type == AttrType::kBool) {
       captions.emplace_back(key.name);
@@ -143,10 +148,18 @@ std::vector<std::string> key_attributes(const OpDesc& op) {
 std::string type_caption(const VarDesc& var) {
   if (!var.tensor) return {};
   const TensorDesc& tensor = *var.tensor;
-  std::string caption = tensor.dtype == DType::kFloat32 ? "" : text("{} ", name_of(tensor.dtype));
-  if (var.kind == VarKind::kTensorArray) return caption + "array";
-  if (tensor.shape.empty()) return caption + "scalar";
-  return caption + join(tensor.shape, "×", [](int64_t size) { return size < 0 ? "?" : text("{}", size); });
+  const std::string_view dtype = tensor.dtype == DType::kFloat32 ? "" : name_of(tensor.dtype);
+  if (var.kind == VarKind::kTensorArray) return text("{}{}array", dtype, dtype.empty() ? "" : " ");
+  return text("{}[{}]", dtype,
+              join(tensor.shape, ",", [](int64_t size) { return size < 0 ? "?" : text("{}", size); }));
+}
+
+std::string constant_caption(const OpDesc& maker, const VarDesc& result) {
+  const bool is_one_number =
+      maker.type == "fill_constant" && result.tensor &&
+      std::ranges::all_of(result.tensor->shape, [](int64_t size) { return size == 1; });
+  const Attribute* value = is_one_number ? maker.find_attribute("value") : nullptr;
+  return value ? join(items_of(*value)) : text("{} ({})", type_caption(result), maker.type);
 }
 
 }  // namespace sampan::core

@@ -25,7 +25,9 @@ bool may_prepare_constant(std::string_view op_type);
 // The attributes that tell a reader most, such as "strides 2,2". Those at their usual values are left out.
 std::vector<std::string> key_attributes(const OpDesc& op);
 
-// "?×16×48×96", after the element type unless that is float32. Empty when the variable holds no tensor.
+// "[?,16,48,96]", after the element type unless that is float32. Empty when the variable holds no tensor.
 std::string type_caption(const VarDesc& var);
+// "96" for a single number, else as in "[1,16,1,1] (reshape2)".
+std::string constant_caption(const OpDesc& maker, const VarDesc& result);
 
 }  // namespace sampan::core

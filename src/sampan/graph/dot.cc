@@ -2,6 +2,7 @@
 // weights and constants become lines in the operator that reads them, and a layer's operators stack up in one
 // card.
 #include <algorithm>
+#include <iterator>
 #include <unordered_set>
 
 #include "sampan/base/error.h"
@@ -12,7 +13,7 @@ namespace sampan::core {
 namespace {
 
 constexpr std::string_view kPreamble = R"(digraph model {
-  graph [compound=true, ranksep=0.22, nodesep=0.3, pad=0.2, fontname="Helvetica", fontsize=12]
+  graph [ranksep=0.22, nodesep=0.3, pad=0.2, fontname="Helvetica", fontsize=12]
   node [shape=plain, fontname="Helvetica", fontsize=11]
   edge [color="#59636e", fontcolor="#454c54", arrowsize=0.7, fontname="Helvetica", fontsize=10]
 )";
@@ -20,7 +21,8 @@ constexpr std::string_view kFeedColour = "#1a7f37";
 constexpr std::string_view kFetchColour = "#0550ae";
 constexpr std::string_view kOutsideColour = "#6e7781";
 constexpr std::string_view kMarkColour = "#e5202e";
-constexpr size_t kLineBytes = 44;
+constexpr size_t kLineBytes = 40;
+constexpr size_t kMaxListed = 4;
 constexpr size_t kMaxTextBytes = 96;  // Graphviz refuses very long tokens.
 
 // Text for a label or a quoted string, in both of which Graphviz reads entities and backslashes.
@@ -152,11 +154,12 @@ class BlockDrawing {
   void examine(const Node& op) {
     const Node* result = only_value(op.outputs(), [&](const Node& output) { return is_used(output); });
     place(op).result = result;
-    place(op).folded =
-        result && result->outputs().size() == 1 && result->declaring_block() == graph_.block() &&
-        is_operator(result->outputs().front()) && type_of(*result->outputs().front()) != "fetch" &&
-        may_prepare_constant(type_of(op)) && !marked_.contains(&op) &&
-        std::ranges::all_of(op.inputs(), [](const Node* input) { return is_weight(*input); });
+    place(op).folded = op.op() && result && result->var() && result->outputs().size() == 1 &&
+                       result->declaring_block() == graph_.block() &&
+                       is_operator(result->outputs().front()) &&
+                       type_of(*result->outputs().front()) != "fetch" && may_prepare_constant(type_of(op)) &&
+                       !marked_.contains(&op) &&
+                       std::ranges::all_of(op.inputs(), [](const Node* input) { return is_weight(*input); });
   }
 
   void stack(const Node& op) {
@@ -171,13 +174,14 @@ class BlockDrawing {
     place(op).top = upper.top;
   }
 
-  // "Filter 8×3×3×3". Several of one type in a row share it: "Bias, Mean, Scale, Variance 8".
+  // "Filter [8,3,3,3]". Several of one type in a row share it: "Bias, Mean, Scale, Variance [8]".
   std::vector<std::string> constants_of(const Node& op) const {
     std::map<std::string_view, std::string> captions;
     for (const Node* input : op.inputs()) {
       if (!input->holds_value() || !is_constant(*input)) continue;
-      std::string& caption = captions[input->name()] = caption_of(*input);
-      if (const Node* maker = writer_of(*input)) caption += text(" ({})", origin_of(*maker));
+      const Node* maker = writer_of(*input);
+      captions[input->name()] =
+          maker && input->var() ? constant_caption(*maker->op(), *input->var()) : caption_of(*input);
     }
     std::vector<std::string> phrases;
     std::string previous;
@@ -187,7 +191,8 @@ class BlockDrawing {
         if (const auto found = captions.find(name); found != captions.end()) types.push_back(found->second);
       }
       if (types.empty()) continue;
-      const std::string caption = " " + join(types);
+      const std::string caption =
+          types.size() > kMaxListed ? text(" ({} constants)", types.size()) : " " + join(types);
       if (caption == previous) {
         phrases.back().insert(phrases.back().size() - caption.size(), ", " + slot.name);
       } else {
@@ -198,20 +203,12 @@ class BlockDrawing {
     return phrases;
   }
 
-  static std::string origin_of(const Node& maker) {
-    const bool has_value =
-        maker.op() && type_of(maker) == "fill_constant" && maker.op()->find_attribute("value");
-    const std::vector<std::string> attributes =
-        has_value ? key_attributes(*maker.op()) : std::vector<std::string>();
-    return attributes.empty() ? std::string(type_of(maker)) : attributes[0];
-  }
-
   std::string row_of(const Node& op) const {
     std::string details;
     if (op.op()) {
-      const std::string constants = wrapped(constants_of(op));
-      const std::string attributes = wrapped(key_attributes(*op.op()));
-      details = constants + (constants.empty() || attributes.empty() ? "" : "<br/>") + attributes;
+      std::vector<std::string> phrases = constants_of(op);
+      std::ranges::move(key_attributes(*op.op()), std::back_inserter(phrases));
+      details = wrapped(phrases);
     }
     const std::string mark = marked_.contains(&op) ? text(R"( border="3" color="{}")", kMarkColour) : "";
     std::string row = text(R"(<tr><td bgcolor="{}"{}{}><b>{} </b></td>)", family_of(type_of(op)).colour, mark,
