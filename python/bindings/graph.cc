@@ -79,7 +79,7 @@ void set_attribute(const GraphHandle& graph, std::string name, T value) {
 // An empty set is one of nodes, as in Paddle.
 void set_members(const GraphHandle& graph, std::string name, const nb::set& members) {
   std::set<std::string> strings;
-  if (members.size() > 0 && nb::try_cast(members, strings)) {
+  if (!members.empty() && nb::try_cast(members, strings)) {
     set_attribute(graph, std::move(name), std::move(strings));
   } else {
     const std::vector<NodeHandle> handles = handles_in(members);

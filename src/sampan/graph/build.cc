@@ -9,26 +9,26 @@
 namespace sampan::core {
 namespace {
 
+// The variables in a slot, or in an attribute that names some.
 struct Argument {
-  std::string_view slot;
-  std::string_view variable;
+  std::string_view name;
+  std::span<const std::string> variables;
 };
 
 std::vector<Argument> arguments_in(const std::vector<Slot>& slots) {
   std::vector<Argument> arguments;
   arguments.reserve(slots.size());
-  for (const Slot& slot : slots) {
-    for (const std::string& variable : slot.variables) arguments.push_back({slot.name, variable});
-  }
+  for (const Slot& slot : slots) arguments.push_back({slot.name, slot.variables});
   return arguments;
 }
 
 std::vector<std::string_view> in_slot_order(std::vector<Argument> arguments) {
-  if (!std::ranges::is_sorted(arguments, {}, &Argument::slot)) {
-    std::ranges::stable_sort(arguments, {}, &Argument::slot);
+  std::ranges::sort(arguments, {}, &Argument::name);
+  std::vector<std::string_view> names;
+  names.reserve(arguments.size());
+  for (const Argument& argument : arguments) {
+    names.insert(names.end(), argument.variables.begin(), argument.variables.end());
   }
-  std::vector<std::string_view> names(arguments.size());
-  std::ranges::transform(arguments, names.begin(), &Argument::variable);
   return names;
 }
 
@@ -39,9 +39,9 @@ std::vector<std::string_view> names_read(const OpDesc& op) {
   for (const Attribute& attribute : op.attributes) {
     if (attribute.type != AttrType::kVar && attribute.type != AttrType::kVars) continue;
     if (const auto* name = std::get_if<std::string>(&attribute.value)) {
-      arguments.push_back({attribute.name, *name});
+      arguments.push_back({attribute.name, {name, 1}});
     } else if (const auto* names = std::get_if<std::vector<std::string>>(&attribute.value)) {
-      for (const std::string& item : *names) arguments.push_back({attribute.name, item});
+      arguments.push_back({attribute.name, *names});
     }
   }
   return in_slot_order(std::move(arguments));

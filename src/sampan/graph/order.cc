@@ -145,7 +145,7 @@ std::vector<Node*> topology_sort(const Graph& graph) {
 
 std::vector<Node*> program_order(const Graph& graph) {
   std::vector<Node*> ops = operators_of(graph);
-  std::ranges::stable_sort(ops, {}, &Node::position);
+  std::ranges::sort(ops, {}, [](const Node* op) { return std::pair(op->position(), op->id()); });
   const Precedence precedence(graph, std::move(ops));
   return precedence.ops(sorted_ranks(precedence));
 }

@@ -10,7 +10,7 @@ namespace {
 // Declares the block's own variables in their old order, and then the new ones.
 void declare_variables(const Graph& graph, BlockDesc& block) {
   struct Declaration {
-    int position;
+    std::pair<int, int> order;  // The least position and id of its nodes.
     const VarDesc* desc;
   };
   std::vector<Declaration> declarations;
@@ -19,11 +19,12 @@ void declare_variables(const Graph& graph, BlockDesc& block) {
   for (const Node* node : graph.nodes()) {
     if (!node->var() || node->declaring_block() != graph.block()) continue;
     const auto [entry, fresh] = index_of.try_emplace(node->var()->name, declarations.size());
-    if (fresh) declarations.push_back({Node::kNoPosition, nullptr});
+    const std::pair order(node->position(), node->id());
+    if (fresh) declarations.push_back({order, nullptr});
     Declaration& declaration = declarations[entry->second];
-    declaration = {std::min(declaration.position, node->position()), node->var().get()};
+    declaration = {std::min(declaration.order, order), node->var().get()};
   }
-  std::ranges::stable_sort(declarations, {}, &Declaration::position);
+  std::ranges::sort(declarations, {}, &Declaration::order);
   for (const Declaration& declaration : declarations) block.vars.push_back(*declaration.desc);
 }
 
