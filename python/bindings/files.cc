@@ -31,7 +31,7 @@ std::pair<ProgramHandle, NamedArrays> read_model(const Path& path, const std::op
   NamedArrays arrays;
   for (const VarDesc* var : stored_variables(program))
     arrays[nb::cast(var->name)] = to_array(values.at(var->name));
-  return {{std::make_shared<Program>(std::move(program))}, std::move(arrays)};
+  return {{std::make_shared<Program>(std::move(program))}, arrays};
 }
 
 // The inverse of `to_array`, which gives bfloat16 as its bits in uint16.

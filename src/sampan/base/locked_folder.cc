@@ -90,7 +90,8 @@ class Transaction {
     fs::path parent = folder_;
     changed_.insert(parent);
     for (const fs::path& step : name.parent_path()) {
-      if (fs::create_directory(parent /= step)) new_folders_.push_back(parent);
+      parent /= step;
+      if (fs::create_directory(parent)) new_folders_.push_back(parent);
       changed_.insert(parent);
     }
     move(stage_ / "new" / name, folder_ / name);
