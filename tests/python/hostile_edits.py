@@ -23,7 +23,7 @@ CLASSES = [
     *[core.TensorDistAttr, core.ProcessMesh, core.ProcessMeshDesc],
 ]
 FUNCTIONS = [core.grad_var_name, core.grad_original_var_name]
-STEPS = 1500
+STEPS = 1000
 POOL = 12  # Objects kept of each class. One that drops out may have been the last owner of a program.
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "digits"
@@ -82,7 +82,34 @@ class Fuzzer:
         self.random, self.returned = random.Random(seed), returned
         self.pick = self.random.choice
         self.pools = {kind: [] for kind in CLASSES}
-        self.keep(core.ProgramDesc(self.pick(FILES)))
+        self.related = {}
+        self.open_model()
+
+    def open_model(self):
+        """Real operators and their variables, so that inference meets descs that are only a little wrong."""
+        program = core.ProgramDesc(self.pick(FILES))
+        block = program.block(0)
+        self.keep([program, block])
+        for index in self.random.sample(range(block.op_size()), 4):
+            op = block.op(index)
+            self.keep([op, *map(block.var, op.input_arg_names())])
+        reader = block.var("reader")
+        reader.set_type(core.VarDesc.VarType.READER)
+        self.keep(reader)
+
+    def relatives(self, target):
+        """Arguments that are likely to mean something to the target, by their annotation."""
+        try:
+            if isinstance(target, core.OpDesc):
+                names = [*target.attr_names(True), *target.input_names(), *target.output_names()]
+                return {"str": names, "BlockDesc": [target.block()]}
+            if isinstance(target, core.VarDesc):
+                return {"str": target.attr_names()}
+            if isinstance(target, core.BlockDesc):
+                return {"str": [var.name() for var in target.all_vars()]}
+        except RuntimeError:
+            pass
+        return {}
 
     def keep(self, value):
         for item in list(value)[:POOL] if isinstance(value, list | set) else [value]:
@@ -102,8 +129,10 @@ class Fuzzer:
         if items := re.search(r"(?:Sequence|Set|list|set)\[(.*)\]", annotation):
             return [self.argument(items[1]) for _ in range(self.random.randrange(4))]
         name = annotation.split(" | ")[0].rpartition(".")[2]
-        if name in ("int", "float", "bool") and self.random.random() < 0.02:
+        if name in ("int", "float", "bool") and self.random.random() < 0.01:
             return Saboteur(self)
+        if self.related.get(name) and self.random.random() < 0.7:
+            return self.pick(self.related[name])
         file = self.pick(FILES)
         values = {
             "int": INTS,
@@ -117,6 +146,7 @@ class Fuzzer:
         return self.pick(values.get(name) or [None])
 
     def call(self, label, function, described, *first):
+        self.related = self.relatives(*first) if first else {}
         arguments = [self.argument(each) for each in self.pick(signatures(described))]
         try:
             self.keep(function(*first, *arguments))
@@ -145,18 +175,20 @@ class Fuzzer:
         target, chance = self.held(kind), self.random.random()
         if chance < 0.01:
             self.wreck()
-        elif chance < 0.03:
+        elif chance < 0.02:
+            self.open_model()
+        elif chance < 0.04:
             function = self.pick(FUNCTIONS)
             self.call(function.__name__, function, function)
         elif target is None or chance < 0.08:
             if hasattr(kind.__init__, "__nb_signature__"):
                 self.call(kind.__name__, kind, kind.__init__)
         else:
-            name = self.pick(members(kind))
-            member = vars(kind)[name]
-            if isinstance(member, property):
-                member = self.pick([member.fget, member.fset or member.fget])
-            self.call(f"{kind.__name__}.{name}", member, member, target)
+            for name in self.random.choices(members(kind), k=4):
+                member = vars(kind)[name]
+                if isinstance(member, property):
+                    member = self.pick([member.fget, member.fset or member.fget])
+                self.call(f"{kind.__name__}.{name}", member, member, target)
 
 
 def main(first, end):

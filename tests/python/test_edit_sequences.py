@@ -40,7 +40,7 @@ def test_edits_give_paddles_results_and_paddle_reads_the_program(paddle_python, 
 
 def test_no_sequence_of_calls_crashes():
     environment = {**os.environ, "PYTHONPATH": str(Path(sampan.__file__).parent.parent)}
-    command = [sys.executable, hostile_edits.__file__, "0", "60"]
+    command = [sys.executable, hostile_edits.__file__, "0", "150"]
     result = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr[-6000:]
 
