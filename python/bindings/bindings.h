@@ -23,6 +23,9 @@ void bind_graph(nb::module_& module);
 void bind_passes(nb::module_& module);
 void bind_rewriter(nb::module_& module);
 void bind_registry(nb::module_& module);
+void bind_scope(nb::module_& module);
+void bind_executor(nb::module_& module);
+void bind_inference_model(nb::module_& module);
 
 // Lets other Python threads run during its lifetime.
 class WithoutGil {

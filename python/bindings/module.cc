@@ -55,6 +55,9 @@ void bind_core(nb::module_& module) {
   bind_passes(module);
   bind_rewriter(module);
   bind_registry(module);
+  bind_scope(module);
+  bind_executor(module);
+  bind_inference_model(module);
 }
 
 // Most programs only run models, so the core is bound when a name is first missed, or all are listed.

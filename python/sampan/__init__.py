@@ -54,6 +54,6 @@ def load_bytes(
 
 
 def __getattr__(name: str) -> ModuleType:
-    if name in ("compat", "core", "inference", "passes"):
+    if name in ("compat", "core", "inference", "passes", "static"):
         return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,4 +1,4 @@
-"""Makes `import paddle` give Sampan, for programs that use Paddle only for inference."""
+"""Makes `import paddle` give Sampan, for programs that use Paddle to run or edit models."""
 
 import importlib
 import sys
@@ -8,7 +8,7 @@ from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
 
-from sampan.compat.surface import MODULES
+from sampan.compat.surface import DEFERRED, MIRRORS, MODULES
 
 __all__ = ["install"]
 
@@ -32,9 +32,11 @@ def _not_provided(name: str) -> str:
 
 
 class _PaddleModule(ModuleType):
-    def __getattr__(self, attribute: str) -> ModuleType:
+    def __getattr__(self, attribute: str) -> object:
         name = f"{self.__name__}.{attribute}"
-        if name not in MODULES:
+        if name in DEFERRED:
+            return getattr(importlib.import_module(DEFERRED[name]), attribute)
+        if name not in MODULES | MIRRORS:
             raise AttributeError(_not_provided(name))
         return importlib.import_module(name)
 
@@ -45,7 +47,7 @@ class _Importer(Loader):
     def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
         if name.partition(".")[0] != "paddle":
             return None
-        if name not in MODULES:
+        if name not in MODULES | MIRRORS:
             # Given a `name`, `from paddle import x` would replace this message with a vaguer one.
             raise ModuleNotFoundError(_not_provided(name))
         return ModuleSpec(name, self, origin="sampan.compat", is_package=True)
@@ -54,4 +56,8 @@ class _Importer(Loader):
         return _PaddleModule(spec.name)
 
     def exec_module(self, module: ModuleType) -> None:
-        vars(module).update(MODULES[module.__name__])
+        if module.__name__ in MIRRORS:
+            source = importlib.import_module(MIRRORS[module.__name__])
+            public = getattr(source, "__all__", [name for name in vars(source) if not name.startswith("_")])
+            vars(module).update({name: getattr(source, name) for name in public})
+        vars(module).update(MODULES.get(module.__name__, {}))

@@ -57,6 +57,11 @@ std::vector<Tensor> in_order(const std::vector<TensorSpec>& inputs, const NamedT
   return ordered;
 }
 
+// Leaves the graph as the weights' only owner, so that each is freed once a pass has replaced it.
+LoweredProgram lower_and_release(const Program& program, Weights& weights) {
+  return lower_program(program, std::exchange(weights, {}));
+}
+
 }  // namespace
 
 std::string quoted_names(const std::vector<TensorSpec>& specs) {
@@ -119,9 +124,11 @@ Model Model::from_bytes(std::string_view program, std::string_view weights, cons
   return {parsed, parse_weights(parsed, weights), options};
 }
 
-Model::Model(const Program& program, Weights weights, const LoadOptions& options) {
+Model::Model(const Program& program, Weights weights, const LoadOptions& options)
+    : Model(lower_and_release(program, weights), options) {}
+
+Model::Model(LoweredProgram lowered, const LoadOptions& options) {
   check_options(options);
-  LoweredProgram lowered = lower_program(program, std::exchange(weights, {}));
   if (!options.gradients.empty()) append_gradients(lowered, options.gradients);
   Graph& graph = *lowered.graph;
   Signature signature = signature_of(lowered);

@@ -16,10 +16,14 @@
 
 namespace sampan {
 
+struct LoweredProgram;
+
 struct TensorSpec {
   std::string name;
   DType dtype = DType::kFloat32;
   Ints shape;  // -1 is unknown. For an input, as declared: any sizes that the graph can compute are taken.
+
+  bool operator==(const TensorSpec&) const = default;
 };
 
 // For errors: "'image', 'scale'".
@@ -52,6 +56,7 @@ class Model {
                           const LoadOptions& options = {});
 
   Model(const Program& program, Weights weights, const LoadOptions& options = {});
+  Model(LoweredProgram lowered, const LoadOptions& options);
 
   // In feed and fetch order.
   const std::vector<TensorSpec>& inputs() const;

@@ -14,6 +14,16 @@ const Weights& no_weights() {
   return *none;
 }
 
+[[noreturn]] void has_no_value(std::string_view name, const VarDesc* desc) {
+  if (desc != nullptr && desc->persistable) {
+    fail(
+        ErrorKind::kPreconditionNotMet,
+        "the persistable variable '{}' is not initialised: run the startup program or load the weights first",
+        name);
+  }
+  invalid("variable '{}' is not a feed or a weight, and nothing has written it", name);
+}
+
 }  // namespace
 
 std::string operator_label(const OpDesc& op, int64_t block, std::optional<size_t> position) {
@@ -58,8 +68,7 @@ Value BlockScope::read(std::string_view name) {
   if (const auto found = values_.find(name); found != values_.end()) return found->second;
   if (outer_ == nullptr) {
     const auto weight = weights_.find(std::string(name));
-    if (weight == weights_.end())
-      invalid("variable '{}' is not a feed or a weight, and nothing has written it", name);
+    if (weight == weights_.end()) has_no_value(name, find_desc(name));
     return values_[name] = weights_read_.emplace_back(name, graph_.add(Constant{weight->second})).second;
   }
   const Value outer = outer_->read(name);

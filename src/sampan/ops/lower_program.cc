@@ -23,6 +23,31 @@ void require_stateless(const BlockScope& scope) {
   }
 }
 
+std::vector<std::string> unsupported_among(std::span<const OpDesc* const> ops) {
+  std::map<std::string, int> counts;
+  for (const OpDesc* op : ops) {
+    if (is_feed_or_fetch(*op)) continue;
+    const OpSchema* schema = OpRegistry::builtin().find(op->type);
+    for (const std::string& use : schema != nullptr ? unsupported_uses(*schema, *op) : std::vector{op->type})
+      ++counts[use];
+  }
+  std::vector<std::string> lines;
+  lines.reserve(counts.size());
+  for (const auto& [use, count] : counts)
+    lines.push_back(count > 1 ? text("{} ({} times)", use, count) : use);
+  return lines;
+}
+
+void require_none(const std::vector<std::string>& unsupported) {
+  if (!unsupported.empty()) unimplemented("these operators are not supported: {}", join(unsupported));
+}
+
+void add_input(BlockScope& scope, std::string_view name, const TensorDesc& tensor) {
+  Type type{tensor.dtype};
+  for (const int64_t declared : tensor.shape) type.shape.push_back(scope.graph().add_symbol(declared));
+  scope.write(name, scope.graph().add_input(std::move(type)));
+}
+
 }  // namespace
 
 LoweredProgram lower_program(const Program& program, const Weights& weights) {
@@ -36,13 +61,38 @@ LoweredProgram lower_program(const Program& program, const Weights& weights) {
   for (const std::string& name : lowered.input_names) {
     const VarDesc* var = scope.find_desc(name);
     if (var == nullptr || !var->tensor) invalid("the feed '{}' is not declared as a tensor", name);
-    Type type{var->tensor->dtype};
-    for (const int64_t declared : var->tensor->shape) type.shape.push_back(graph.add_symbol(declared));
-    scope.write(name, graph.add_input(std::move(type)));
+    add_input(scope, name, *var->tensor);
   }
   scope.lower_operators();
   for (const std::string& name : lowered.output_names) graph.add_output(scope.read(name));
   require_stateless(scope);
+  return lowered;
+}
+
+LoweredProgram lower_part(const Program& program, const Weights& weights, const ProgramPart& part) {
+  std::vector<const OpDesc*> ops;
+  ops.reserve(part.operators.size());
+  for (const size_t position : part.operators) ops.push_back(&program.blocks[0].ops[position]);
+  for (const int64_t block : part.blocks) {
+    for (const OpDesc& op : program.blocks[block].ops) ops.push_back(&op);
+  }
+  require_none(unsupported_among(ops));
+
+  LoweredProgram lowered{std::make_shared<Graph>(), {}, part.outputs};
+  BlockScope scope(program, weights, *lowered.graph);
+  for (const auto& [name, tensor] : part.inputs) {
+    add_input(scope, name, tensor);
+    lowered.input_names.push_back(name);
+  }
+  std::map<std::string_view, Value> pinned;
+  for (const std::string& name : part.pinned) pinned.emplace(name, scope.read(name));
+  for (const size_t position : part.operators) {
+    scope.lower_operator(program.blocks[0].ops[position], position);
+    for (const auto& [name, value] : pinned) scope.write(name, value);
+  }
+  std::ranges::copy_if(part.optional_outputs, std::back_inserter(lowered.output_names),
+                       [&](const std::string& name) { return scope.has_value(name); });
+  for (const std::string& name : lowered.output_names) lowered.graph->add_output(scope.read(name));
   return lowered;
 }
 
@@ -72,25 +122,13 @@ void append_gradients(LoweredProgram& lowered, std::span<const std::string> inpu
 }
 
 std::vector<std::string> find_unsupported(const Program& program) {
-  std::map<std::string, int> counts;
+  std::vector<const OpDesc*> ops;
   for (const BlockDesc& block : program.blocks) {
-    for (const OpDesc& op : block.ops) {
-      if (is_feed_or_fetch(op)) continue;
-      const OpSchema* schema = OpRegistry::builtin().find(op.type);
-      for (const std::string& use : schema != nullptr ? unsupported_uses(*schema, op) : std::vector{op.type})
-        ++counts[use];
-    }
+    for (const OpDesc& op : block.ops) ops.push_back(&op);
   }
-  std::vector<std::string> lines;
-  lines.reserve(counts.size());
-  for (const auto& [use, count] : counts)
-    lines.push_back(count > 1 ? text("{} ({} times)", use, count) : use);
-  return lines;
+  return unsupported_among(ops);
 }
 
-void require_supported(const Program& program) {
-  const std::vector<std::string> lines = find_unsupported(program);
-  if (!lines.empty()) unimplemented("these operators are not supported: {}", join(lines));
-}
+void require_supported(const Program& program) { require_none(find_unsupported(program)); }
 
 }  // namespace sampan

@@ -16,6 +16,18 @@ struct LoweredProgram {
 // The graph shares the tensors of `weights`, and needs neither argument afterwards.
 LoweredProgram lower_program(const Program& program, const Weights& weights);
 
+// Some of block 0, with ends of its own in place of the `feed` and `fetch` operators.
+struct ProgramPart {
+  std::vector<std::pair<std::string, TensorDesc>> inputs;
+  std::vector<size_t> operators;    // Their positions, ascending.
+  Ints blocks;                      // Those that they run, at any depth.
+  std::vector<std::string> pinned;  // The inputs that keep their value when an operator writes them.
+  std::vector<std::string> outputs;
+  // Further outputs. Those that get no value are left out.
+  std::vector<std::string> optional_outputs;
+};
+LoweredProgram lower_part(const Program& program, const Weights& weights, const ProgramPart& part);
+
 // Adds the inputs and outputs that LoadOptions::gradients describes.
 void append_gradients(LoweredProgram& lowered, std::span<const std::string> input_names);
 

@@ -48,8 +48,7 @@ std::vector<std::string> unsupported_uses(const OpSchema& schema, const OpDesc& 
   return lines;
 }
 
-Lowering::Lowering(BlockScope& scope, const OpSchema& schema, const OpDesc& desc)
-    : scope_(scope), schema_(schema), desc_(desc) {
+void check_slots(const OpSchema& schema, const OpDesc& desc) {
   const auto check = [](std::string_view side, const SlotSchema& slot,
                         std::span<const std::string> variables) {
     if (slot.arity == Arity::kOne && !is_filled(variables)) invalid("{} {} is missing", side, slot.name);
@@ -59,6 +58,11 @@ Lowering::Lowering(BlockScope& scope, const OpSchema& schema, const OpDesc& desc
   };
   for (const SlotSchema& slot : schema.inputs) check("input", slot, desc.input(slot.name));
   for (const SlotSchema& slot : schema.outputs) check("output", slot, desc.output(slot.name));
+}
+
+Lowering::Lowering(BlockScope& scope, const OpSchema& schema, const OpDesc& desc)
+    : scope_(scope), schema_(schema), desc_(desc) {
+  check_slots(schema, desc);
 }
 
 Graph& Lowering::graph() const { return scope_.graph(); }

@@ -70,6 +70,9 @@ class Lowering {
   const OpDesc& desc_;
 };
 
+// Throws when a slot is empty that must not be, or has several variables where it takes one.
+void check_slots(const OpSchema& schema, const OpDesc& desc);
+
 // A line for each thing about `desc` that is known to be unsupported without lowering it.
 std::vector<std::string> unsupported_uses(const OpSchema& schema, const OpDesc& desc);
 

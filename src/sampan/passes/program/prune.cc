@@ -65,6 +65,7 @@ class Slice {
 
   const std::vector<size_t>& kept() const { return kept_; }
   const std::set<int64_t>& blocks() const { return blocks_; }
+  const Names& sources() const { return needed_; }
   // A feed that an operator computes. It stands for the variable's last value.
   bool is_cut(std::string_view name) const { return last_write_.contains(name); }
 
@@ -221,6 +222,30 @@ std::vector<std::string> needed_feeds(const Program& program, std::span<const st
   if (feeds.empty()) return inputs;
   std::erase_if(feeds, [&](const std::string& name) { return !needed.contains(name); });
   return feeds;
+}
+
+Needs needs_of(const Program& program, std::span<const std::string> feeds,
+               std::span<const std::string> fetches, bool with_updates) {
+  const BlockDesc& block = program.blocks[0];
+  const auto add_updates = [&](const OpDesc& op, auto output) {
+    if (is_terminal(op)) return;
+    for (const std::string_view name : Effects(program, op).writes) {
+      const VarDesc* var = block.vars.find(name);
+      if (var != nullptr && var->persistable) *output++ = var->name;
+    }
+  };
+  std::vector<std::string> targets(fetches.begin(), fetches.end());
+  if (with_updates) {
+    for (const OpDesc& op : block.ops) add_updates(op, std::back_inserter(targets));
+  }
+  const Slice slice(program, feeds, targets);
+  Needs needs{slice.kept(), slice.blocks()};
+  for (const std::string_view name : slice.sources()) needs.sources.emplace(name);
+  for (const size_t index : slice.kept())
+    add_updates(block.ops[index], std::inserter(needs.updated, needs.updated.end()));
+  std::ranges::copy_if(feeds, std::back_inserter(needs.cuts),
+                       [&](const std::string& name) { return slice.is_cut(name); });
+  return needs;
 }
 
 Program prune(const Program& program, std::span<const std::string> feeds,
