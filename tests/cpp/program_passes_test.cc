@@ -3,6 +3,7 @@
 
 #include "sampan/api/transform.h"
 #include "sampan/base/error.h"
+#include "sampan/graph/algorithms.h"
 #include "sampan/passes/program/operators.h"
 #include "sampan/passes/program/prune.h"
 #include "sampan/program/edit.h"
@@ -63,6 +64,22 @@ TEST(ProgramPasses, TheCleaningPassesTakeManyReadersOfOneVariable) {
 
   EXPECT_EQ(reports.at(0).changes.at("copy"), kBranches);
   EXPECT_EQ(program.blocks[0].ops.size(), 4);
+}
+
+TEST(ProgramPasses, ARuleThatThrowsUndoesItsEarlierRewrites) {
+  int calls = 0;
+  const auto skip = [&](Rewrite& match) -> Outcome {
+    if (++calls == 3) invalid("on purpose");
+    return &match["x"];
+  };
+  PassRegistry passes;
+  passes.add(rewrite_pass("skip", "", {{"skip", op("sigmoid").in("X", var("x")), skip}}));
+  const Program program = swishes(3);
+  const auto graph = std::make_shared<Graph>(program);
+
+  EXPECT_THROW(passes.get("skip").apply(graph), Error);
+  verify(*graph);
+  EXPECT_EQ(serialize_program_desc(to_program(*graph)), serialize_program_desc(program));
 }
 
 TEST(ProgramPasses, WeightsComeThroughTheGraphAndAreCommittedOnlyOnSuccess) {

@@ -75,7 +75,8 @@ void verify_as(std::string_view blame, const Graph& graph) {
 
 // The graph has been verified. Defaults are the pass's own, so they leave `attributes` afterwards.
 PassReport run_one(const PassDefinition& definition, const std::shared_ptr<Graph>& graph,
-                   StagedWeights& weights, PassAttributes& attributes, std::vector<Program>* startup) {
+                   StagedWeights& weights, PassAttributes& attributes, std::vector<Program>* startup,
+                   Checkpoint* checkpoint) {
   std::vector<std::string_view> defaulted;
   for (const PassAttributeSchema& schema : definition.attributes) {
     if (!attributes.contains(schema.name)) {
@@ -90,7 +91,7 @@ PassReport run_one(const PassDefinition& definition, const std::shared_ptr<Graph
     invalid("it needs the weights: give their scope as the attribute '{}'", kParamScope);
 
   PassReport report{definition.name};
-  PassContext context{graph, weights, attributes, report, startup};
+  PassContext context{graph, weights, attributes, report, startup, checkpoint};
   definition.run(context);
   verify_as("it left the graph broken", *graph);
   for (const std::string_view name : defaulted) attributes.erase(std::string(name));
@@ -136,8 +137,9 @@ PassReport Pass::apply(const std::shared_ptr<Graph>& graph, std::shared_ptr<Weig
     PassAttributes attributes = attributes_;
     StagedWeights weights(store ? std::move(store) : store_of(attributes, *graph));
     Checkpoint checkpoint(*graph);
+    if (!definition_->saves_descs) checkpoint.save_descs();
     try {
-      PassReport report = run_one(*definition_, graph, weights, attributes, nullptr);
+      PassReport report = run_one(*definition_, graph, weights, attributes, nullptr, &checkpoint);
       weights.commit();
       attributes_ = std::move(attributes);
       return report;
@@ -193,7 +195,8 @@ std::vector<PassReport> run_passes(const PassRegistry& registry, std::span<const
   reports.reserve(passes.size());
   for (const Pass& pass : passes) {
     reports.push_back(naming_pass(pass.definition(), [&] {
-      return run_one(pass.definition(), graph, weights, shared, startup != nullptr ? &queued : nullptr);
+      return run_one(pass.definition(), graph, weights, shared, startup != nullptr ? &queued : nullptr,
+                     nullptr);
     }));
   }
 

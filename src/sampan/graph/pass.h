@@ -18,6 +18,8 @@
 
 namespace sampan::core {
 
+class Checkpoint;
+
 // The attribute, of a pass or else of its graph, whose `std::any` holds a `std::shared_ptr<WeightStore>`.
 constexpr std::string_view kParamScope = "__param_scope__";
 
@@ -54,6 +56,7 @@ struct PassContext {
   PassReport& report;
   // What the pass wants appended to the startup program. Null where there is none.
   std::vector<Program>* startup;
+  Checkpoint* checkpoint;  // Null where a failure discards the graph.
 
   // An attribute that the pass declares, as the type that it declares.
   template <class T>
@@ -70,6 +73,9 @@ struct PassDefinition {
   std::vector<PassAttributeSchema> attributes;
   // The graph must have each of these. A graph holds kStrings as a set.
   std::vector<std::pair<std::string, PassAttributeType>> graph_attributes;
+  // The pass saves each desc in the checkpoint before it edits one, as the rewriter does, so the others need
+  // no copy.
+  bool saves_descs = false;
 };
 
 // A definition, and attributes for it. Those that it does not declare are carried along unchecked.

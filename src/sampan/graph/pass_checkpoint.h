@@ -1,34 +1,33 @@
 #pragma once
 
 #include <memory>
+#include <unordered_map>
 #include <vector>
 
 #include "sampan/graph/graph.h"
 
 namespace sampan::core {
 
-// All that a pass can change in a verified main graph. Restoring happens in place, so that whoever holds a
-// node or its desc finds it as it was.
+// The nodes, edges and attributes of a verified main graph. Restoring happens in place, so that whoever holds
+// a node or its desc finds it as it was.
 class Checkpoint {
  public:
   explicit Checkpoint(Graph& graph);
 
+  // What is in the descs is far larger than the rest, so it is kept only on request, before it is edited.
+  void save_desc(const Node& node);
+  void save_descs();
   // Once at most.
   void restore();
 
  private:
-  template <class Desc>
-  struct SavedDesc {
-    std::shared_ptr<Desc> place;
-    std::unique_ptr<Desc> content;
-  };
   struct SavedNode {
     Node* node;
     int position;
-    SavedDesc<OpDesc> op;
-    SavedDesc<VarDesc> var;
-    std::vector<Node*> inputs;
-    std::vector<Node*> outputs;
+    std::shared_ptr<OpDesc> op;
+    std::shared_ptr<VarDesc> var;
+    size_t inputs;  // How many of `edges_` are its own.
+    size_t outputs;
   };
   struct SavedBlock {
     size_t id_limit;
@@ -39,6 +38,9 @@ class Checkpoint {
   Program frame_;
   std::vector<SavedBlock> blocks_;
   std::vector<SavedNode> nodes_;
+  std::vector<Node*> edges_;
+  std::unordered_map<std::shared_ptr<OpDesc>, OpDesc> ops_;
+  std::unordered_map<std::shared_ptr<VarDesc>, VarDesc> vars_;
 };
 
 }  // namespace sampan::core

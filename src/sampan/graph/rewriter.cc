@@ -18,10 +18,14 @@ constexpr int64_t kSpareRewrites = 1024;
 class BlockRewriter {
  public:
   BlockRewriter(PassContext& context, Uses& uses, const RewriteOptions& options, Graph& block)
-      : context_(context), uses_(uses), collector_(uses, options.removable), block_(block) {}
+      : context_(context),
+        uses_(uses),
+        collector_(uses, options.removable, context.checkpoint),
+        block_(block) {}
 
   void run(std::span<const Rule> rules, std::span<const CompiledPattern> patterns) {
     std::vector<pattern::Rule<Node*>> driven;
+    driven.reserve(rules.size());
     for (size_t i = 0; i < rules.size(); ++i) {
       driven.push_back({rules[i].name, patterns[i].matcher, [&, i](const pattern::Match<Node*>& match) {
                           return attempt(rules[i], patterns[i], match) ? match.root : nullptr;
@@ -119,7 +123,7 @@ void remove_dead_nodes(PassContext& context, const RewriteOptions& options) {
   }
   for (size_t index = 0; index < graph.sub_graph_size(); ++index) {
     Graph& block = graph.sub_graph(index);
-    Collector collector(uses, options.removable);
+    Collector collector(uses, options.removable, context.checkpoint);
     for (Node* node : block.nodes()) {
       if (node->is_var() && holds_value(*node) && node->outputs().empty()) collector.suspect(*node);
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sampan/base/error.h"
+#include "sampan/graph/pass_checkpoint.h"
 #include "sampan/program/edit.h"
 
 namespace sampan::core {
@@ -19,19 +20,24 @@ void remove_node(Node& node) {
   node.graph().safe_remove_nodes({&removed, 1});
 }
 
-void move_readers(Node& from, Node& to) {
-  for (Node* reader : list_of(from.outputs())) {
-    if (reader->op()) rename_input(*reader->op(), variable_name(from), variable_name(to));
-    unlink(from, *reader);
-    link(to, *reader);
-  }
-}
-
 bool is_changed_by(const Node& op, const Node& output) {
   return holds_value(output) && !passes_through(desc_of(op), variable_name(output));
 }
 
 }  // namespace
+
+OpDesc& Collector::editable(const Node& op) {
+  if (checkpoint_ != nullptr) checkpoint_->save_desc(op);
+  return desc_of(op);
+}
+
+void Collector::move_readers(Node& from, Node& to) {
+  for (Node* reader : list_of(from.outputs())) {
+    if (reader->op()) rename_input(editable(*reader), variable_name(from), variable_name(to));
+    unlink(from, *reader);
+    link(to, *reader);
+  }
+}
 
 void Collector::remove_op(Node& op) {
   uses_.remove(op);
@@ -208,13 +214,13 @@ void Edit::apply(Uses& uses, Collector& collector) const {
   for (size_t i = 0; i < replacements_.size(); ++i) {
     const auto& [output, variable] = replacements_[i];
     if (!kept_names[i]) {
-      move_readers(*output, *variable);
+      collector.move_readers(*output, *variable);
       continue;
     }
     Node& writer = *variable->inputs().front();
     uses.remove(writer);
-    rename_output(desc_of(writer), variable_name(*variable), variable_name(*output));
-    move_readers(*variable, *output);
+    rename_output(collector.editable(writer), variable_name(*variable), variable_name(*output));
+    collector.move_readers(*variable, *output);
     remove_node(*variable);
     link(writer, *output);
     uses.add(writer, uses.rank(writer));

@@ -8,10 +8,15 @@
 
 namespace sampan::core {
 
-// Removes nodes, with all that only they needed.
+// Takes nodes out of use, and removes them with all that only they needed.
 class Collector {
  public:
-  Collector(Uses& uses, const NodeTest& removable) : uses_(uses), removable_(removable) {}
+  Collector(Uses& uses, const NodeTest& removable, Checkpoint* checkpoint)
+      : uses_(uses), removable_(removable), checkpoint_(checkpoint) {}
+
+  // An operator's desc, to be edited in place.
+  OpDesc& editable(const Node& op);
+  void move_readers(Node& from, Node& to);
 
   // Its outputs stay, without a writer, until `collect`.
   void remove_op(Node& op);
@@ -24,6 +29,7 @@ class Collector {
 
   Uses& uses_;
   const NodeTest& removable_;
+  Checkpoint* checkpoint_;
   std::vector<Node*> suspects_;
 };
 

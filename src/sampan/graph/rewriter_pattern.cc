@@ -29,7 +29,7 @@ Pattern Pattern::operator_copy(std::string_view member) const {
   return *this;
 }
 
-Pattern Pattern::in(std::string slot, std::vector<Pattern> variables) const {
+Pattern Pattern::in(const std::string& slot, std::vector<Pattern> variables) const {
   Pattern copy = operator_copy("inputs");
   for (size_t i = 0; i < variables.size(); ++i) {
     copy.size_ += variables[i].size_;
@@ -40,8 +40,8 @@ Pattern Pattern::in(std::string slot, std::vector<Pattern> variables) const {
   return copy;
 }
 
-Pattern Pattern::in(std::string slot, Pattern variable) const {
-  return in(std::move(slot), std::vector{std::move(variable)});
+Pattern Pattern::in(const std::string& slot, Pattern variable) const {
+  return in(slot, std::vector{std::move(variable)});
 }
 
 Pattern Pattern::with_other_inputs() const {

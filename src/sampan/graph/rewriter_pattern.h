@@ -41,8 +41,8 @@ class Pattern {
 
   // The slot must hold exactly these. An operator with any `in` must have no other input, so that a rule
   // cannot overlook a `Bias` or a `ShapeTensor`, unless the pattern says `with_other_inputs`.
-  Pattern in(std::string slot, std::vector<Pattern> variables) const;
-  Pattern in(std::string slot, Pattern variable) const;
+  Pattern in(const std::string& slot, std::vector<Pattern> variables) const;
+  Pattern in(const std::string& slot, Pattern variable) const;
   Pattern with_other_inputs() const;
   // Its first two variables may be swapped.
   Pattern commutes() const;

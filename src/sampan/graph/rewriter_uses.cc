@@ -46,7 +46,7 @@ void Uses::note_goals(const OpDesc& op) {
 std::vector<Node*> Uses::operators(const Graph& block) const {
   std::vector<Node*> ops = block.nodes();
   std::erase_if(ops, [](const Node* node) { return !node->op(); });
-  std::ranges::stable_sort(ops, {}, [this](const Node* op) { return rank(*op); });
+  std::ranges::sort(ops, {}, [this](const Node* op) { return std::pair(rank(*op), op->id()); });
   return ops;
 }
 

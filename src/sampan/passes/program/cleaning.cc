@@ -159,11 +159,13 @@ void define_cleaning(PassRegistry& passes) {
   passes.add({.name = "common_subexpression_elimination_pass",
               .description = "Computes once what is computed twice",
               .run = merge_common_subexpressions,
-              .attributes = {keep_attribute()}});
+              .attributes = {keep_attribute()},
+              .saves_descs = true});
   passes.add({.name = "dead_code_elimination_pass",
               .description = "Removes the operators and variables that no output needs",
               .run = [](PassContext& context) { remove_dead_nodes(context, rewrite_options(context)); },
-              .attributes = {keep_attribute()}});
+              .attributes = {keep_attribute()},
+              .saves_descs = true});
   passes.add({"strip_callstack_pass", "Removes the Python call stack that each operator carries",
               strip_call_stacks});
 }

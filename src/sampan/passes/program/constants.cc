@@ -90,6 +90,7 @@ Outcome fold_operator(Rewrite& match, const Evaluator& evaluate) {
     return Declined{error.what()};
   }
   std::vector<Replacement> replacements;
+  replacements.reserve(outputs.size());
   for (size_t i = 0; i < outputs.size(); ++i)
     replacements.push_back(
         {outputs[i], &match.add_weight(variable_name(*outputs[i]) + ".folded", values[i])});

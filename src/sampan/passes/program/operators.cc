@@ -117,7 +117,8 @@ PassDefinition rewrite_pass(std::string name, std::string description, std::vect
           .description = std::move(description),
           .run = [rules = std::move(rules)](
                      PassContext& context) { apply_rules(context, rules, rewrite_options(context)); },
-          .attributes = {keep_attribute()}};
+          .attributes = {keep_attribute()},
+          .saves_descs = true};
 }
 
 }  // namespace sampan::core

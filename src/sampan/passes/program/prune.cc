@@ -216,7 +216,7 @@ void prune_graph(PassContext& context) {
 }  // namespace
 
 std::vector<std::string> needed_feeds(const Program& program, std::span<const std::string> fetches) {
-  const std::vector<std::string> inputs = Slice(program, {}, fetches).inputs();
+  std::vector<std::string> inputs = Slice(program, {}, fetches).inputs();
   const Names needed(inputs.begin(), inputs.end());
   std::vector<std::string> feeds = feed_names(program);
   if (feeds.empty()) return inputs;
