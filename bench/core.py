@@ -19,6 +19,8 @@ from tools.environments import PADDLE_PYTHON, ROOT
 # The interpreter and the module of each.
 ENGINES = {"sampan": (Path(sys.executable), "sampan.core"), "paddle2": (PADDLE_PYTHON[2], "paddle.base.core")}
 
+ENOUGH_SECONDS = 10  # A case that has taken this long in all gets no further rounds.
+
 # By engine and case, the milliseconds of each round. A case that ran past the limit has None.
 Times = dict[tuple[str, str], list[float] | None]
 
@@ -51,9 +53,13 @@ def repeated(model: bytes, count: int) -> bytes:
     return program.serialize_to_string()
 
 
+def wants_another_round(rounds: list[float] | None) -> bool:
+    return rounds is not None and sum(rounds) < ENOUGH_SECONDS * 1000
+
+
 def run_round(engine: str, file: Path, times: Times) -> None:
     python, module = ENGINES[engine]
-    cases = [case for case in CASES if times[engine, case] is not None]
+    cases = [case for case in CASES if wants_another_round(times[engine, case])]
     while cases:
         command = [str(python), "-m", "bench.core_worker", module, str(file), *cases]
         done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
@@ -115,9 +121,7 @@ def main() -> None:
         files.append((f"{count:,} operators", OUT / f"core-{count}.pdmodel"))
         files[-1][1].write_bytes(repeated(model.read_bytes(), count))
 
-    print(
-        f"Each cell is the median of {arguments.rounds} rounds in ms, with their range. The pass is {PASS}."
-    )
+    print(f"Each cell is the median of the rounds in ms, with their range. The pass is {PASS}.")
     results = []
     for title, file in files:
         results.append(measure(file, arguments.rounds))

@@ -12,7 +12,9 @@ from graph_scenarios import Observer, random_program, versions_in
 from model_cases import CORPUS_CASES
 from programs import Program, Var
 from sampan import core
+from samples import DIGITS, IMAGES, assert_probabilities
 from tools import corpus
+from tools.environments import ROOT
 
 LARGE = 100_000
 
@@ -330,3 +332,13 @@ def test_a_long_chain_that_was_made_backwards():
     assert core.topology_sort(graph) == path[-2::-2]
     link(path[0], path[-1])
     assert core.has_circle(graph)
+
+
+def test_the_manuals_example(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    example = {}
+    exec((ROOT / "docs" / "graph.md").read_text("utf-8").split("```")[1].removeprefix("python"), example)
+    weights = (DIGITS / "inference.pdiparams").read_bytes()
+    (logits,) = sampan.load_bytes(example["edited"].serialize_to_string(), weights).run({"image": IMAGES})
+    assert logits.min() < 0
+    assert_probabilities(np.exp(logits) / np.exp(logits).sum(axis=1, keepdims=True))
