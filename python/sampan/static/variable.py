@@ -52,7 +52,7 @@ def as_list(items: Item | Iterable[Item] | None) -> list[Item]:
         return []
     if isinstance(items, Iterable) and not isinstance(items, str | bytes):
         return list(items)
-    return [items]  # type: ignore[list-item]
+    return [items]
 
 
 def names_of(variables: Variables | None) -> list[str]:
