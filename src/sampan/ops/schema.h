@@ -29,7 +29,7 @@ enum class Arity : uint8_t { kOne, kOptional, kList };
 struct SlotSchema {
   std::string_view name;
   Arity arity = Arity::kOne;
-  bool is_pir_only = false;  // It holds an operand of PIR's, and Paddle 2 has no such slot.
+  bool is_pir_only = false;             // It holds an operand of PIR's, and Paddle 2 has no such slot.
   DType usual_dtype = DType::kFloat32;  // Assumed where a variable's own is not yet to be trusted.
 };
 
