@@ -96,6 +96,12 @@ Tensor to_tensor(nb::handle value, std::string_view feed) {
   invalid("feed '{}' has the dtype {}, which no model takes; convert it with astype()", feed, name.c_str());
 }
 
+Tensor copy_of(const Tensor& tensor) {
+  Tensor copy(tensor.dtype(), tensor.shape());
+  std::copy_n(tensor.data(), tensor.bytes(), copy.data());
+  return copy;
+}
+
 Array to_array(Tensor tensor) {
   const std::vector<size_t> shape(tensor.shape().begin(), tensor.shape().end());
   const nb::dlpack::dtype dtype =

@@ -25,6 +25,9 @@ using Shape = Annotated<nb::detail::const_name("tuple[int, ...]")>;
 // it alive, unless it is strided, unaligned or byte-swapped. `feed` names it in errors.
 Tensor to_tensor(nb::handle value, std::string_view feed);
 
+// With elements of its own.
+Tensor copy_of(const Tensor& tensor);
+
 // A writable array that owns the tensor. NumPy has no bfloat16, so that comes as its bits, in uint16.
 Array to_array(Tensor tensor);
 std::vector<Array> to_arrays(std::vector<Tensor> tensors);

@@ -9,8 +9,6 @@
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
-#include <algorithm>
-
 #include "arrays.h"
 #include "pass_definitions.h"
 #include "sampan/api/transform.h"
@@ -24,12 +22,6 @@ using core::PassAttribute;
 using core::PassAttributes;
 using Strings = std::vector<std::string>;
 using Dict = nb::typed<nb::dict, std::string, nb::any>;
-
-Tensor copy_of(const Tensor& tensor) {
-  Tensor copy(tensor.dtype(), tensor.shape());
-  std::copy_n(tensor.data(), tensor.bytes(), copy.data());
-  return copy;
-}
 
 // What has none of the other types is carried as it is.
 PassAttribute to_pass_attribute(nb::handle value) {

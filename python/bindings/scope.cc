@@ -47,12 +47,6 @@ void bind_places(nb::module_& module) {
   nb::class_<PlaceOf<kXpu>, Place>(module, "XPUPlace").def(nb::init<int>(), "id"_a);
 }
 
-Tensor copy_of(const Tensor& tensor) {
-  Tensor copy(tensor.dtype(), tensor.shape());
-  std::copy_n(tensor.data(), tensor.bytes(), copy.data());
-  return copy;
-}
-
 Array copy_as_array(const LodTensor& self, nb::handle dtype, std::optional<bool> copy) {
   if (!self.tensor.defined()) fail(ErrorKind::kPreconditionNotMet, "the tensor is not initialised");
   if (!copy.value_or(true)) invalid("a LoDTensor cannot be read without a copy");
