@@ -10,6 +10,7 @@ from sampan._native import CPUPlace as CPUPlace
 from sampan._native import CUDAPinnedPlace as CUDAPinnedPlace
 from sampan._native import CUDAPlace as CUDAPlace
 from sampan._native import Executor as Executor
+from sampan._native import GlobalVarGetterSetterRegistry as GlobalVarGetterSetterRegistry
 from sampan._native import Graph as Graph
 from sampan._native import LoDTensor as LoDTensor
 from sampan._native import LoDTensorArray as LoDTensorArray
@@ -36,6 +37,7 @@ from sampan._native import get_all_op_names as get_all_op_names
 from sampan._native import get_op_attrs_default_value as get_op_attrs_default_value
 from sampan._native import get_op_slots as get_op_slots
 from sampan._native import get_pass as get_pass
+from sampan._native import globals as globals
 from sampan._native import grad_original_var_name as grad_original_var_name
 from sampan._native import grad_var_name as grad_var_name
 from sampan._native import grad_var_suffix as grad_var_suffix

@@ -88,6 +88,7 @@ struct Executor::Request {
   // The flags that are read in compiling.
   int64_t threads = flags().paddle_num_threads.is_set() ? flags().paddle_num_threads.integer() : 0;
   bool deterministic = flags().cpu_deterministic.enabled();
+  bool unfused = flags().check_nan_inf.enabled();
 
   bool operator==(const Request&) const = default;
 };

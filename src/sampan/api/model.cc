@@ -138,8 +138,7 @@ Model::Model(LoweredProgram lowered, const LoadOptions& options) {
   add_reference_kernels(kernels);
   if (options.optimize) optimize(graph, [&](const Graph& constants) { return evaluate(constants, kernels); });
 
-  const int cpus = available_cpus();
-  const int threads = options.threads > 0 ? std::min(options.threads, cpus) : cpus;
+  const int threads = threads_for(options.threads);
   compiled_ = std::make_shared<Compiled>(
       std::move(signature), graph.declared_sizes().size(), instruction_set,
       Plan(graph, {kernels, threads, options.partitions > 0 ? options.partitions : threads}));
