@@ -67,7 +67,8 @@ def test_a_bad_value_changes_nothing(value):
 def test_the_environment_is_read_at_import(monkeypatch):
     monkeypatch.setenv("FLAGS_use_mkldnn", "True")
     monkeypatch.setenv("FLAGS_eager_delete_tensor_gb", "-1")
-    code = "import sampan; print(*sampan.get_flags(['FLAGS_eager_delete_tensor_gb', 'FLAGS_use_mkldnn']).values())"
+    names = ["FLAGS_eager_delete_tensor_gb", "FLAGS_use_mkldnn"]
+    code = f"import sampan; print(*sampan.get_flags({names}).values())"
     assert run_python("-c", code).stdout == "-1.0 True\n"
     monkeypatch.setenv("FLAGS_use_mkldnn", "maybe")
     assert "FLAGS_use_mkldnn must be a bool, but it is given 'maybe'" in run_python("-c", code).stderr

@@ -21,7 +21,7 @@ from sampan.passes import Declined, op, rewrite, var
 def relu_as_clip(match):
     if match.root.name() == "softmax":
         return Declined("it is no relu")
-    return match.emit("clip", X=match["x"], min=0.0, max=1e6)
+    return match.emit("clip", X=match["x"], min=0.0, max=1e30)
 """
 
 

@@ -70,6 +70,15 @@ def test_all_rows_as_pir_in_paddle(paddle_python, tmp_path):
             assert_same_results(results, wanted, str(path))
 
 
+@pytest.mark.parametrize("number", [1e30, 1e-5, 2.0, 1 / 3, -0.0])
+def test_a_float_is_valid_json_and_keeps_its_value(number, tmp_path):
+    program = Program()
+    program.fetch(program.op("leaky_relu", X=program.feed("x", [1]), alpha=number))
+    path = as_pir(program.save(tmp_path), tmp_path / "pir")
+    assert [each["#"] for each in operations(path)] == ["1.data", "1.leaky_relu", "1.fetch"]
+    assert sampan.load(path).run({"x": np.array([-1], "float32")})[0] == -np.float32(number)
+
+
 def shared_statistics(p, x, *statistics):
     """Two inference batch norms that both write their statistics back."""
     slots = dict(zip(("Mean", "Variance", "Scale", "Bias"), statistics, strict=True))

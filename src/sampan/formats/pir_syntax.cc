@@ -275,8 +275,9 @@ std::string print_single(AttrType type, double value) {
     return text(R"({{"#":"{}","VD":"{}"}})", tag_of(type == AttrType::kScalar ? AttrType::kFloat64 : type),
                 key_of(kNonFinite, value).value_or("NAN"));
   }
-  if (type == AttrType::kScalar) return tagged("1.a_scalar", text(R"(["float64",{:#}])", value));
-  return tagged(tag_of(type), text("{:#}", value));
+  const std::string digits = text("{:.16e}", value);  // Exact, and never read back as an integer.
+  if (type == AttrType::kScalar) return tagged("1.a_scalar", text(R"(["float64",{}])", digits));
+  return tagged(tag_of(type), digits);
 }
 
 std::string print_single(AttrType type, const std::string& value) {

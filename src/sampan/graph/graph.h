@@ -100,6 +100,11 @@ class Node {
   std::string name_;
 };
 
+// The name that descs know a variable node by.
+inline const std::string& variable_name(const Node& variable) {
+  return variable.var() ? variable.var()->name : variable.name();
+}
+
 void link(Node& from, Node& to);
 void unlink(Node& from, Node& to);
 

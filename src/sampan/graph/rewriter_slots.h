@@ -16,11 +16,6 @@ struct Argument {
 };
 using Arguments = std::vector<Argument>;
 
-// The name that descs know a variable node by.
-inline const std::string& variable_name(const Node& variable) {
-  return variable.var() ? variable.var()->name : variable.name();
-}
-
 // Throws for a node that has none.
 OpDesc& desc_of(const Node& op);
 // Whether a variable node stands for a value, unlike a control variable or `@EMPTY@`.

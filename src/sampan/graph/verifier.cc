@@ -10,10 +10,6 @@ namespace {
 
 using Names = std::vector<std::string_view>;
 
-std::string_view current_name(const Node& variable) {
-  return variable.var() ? variable.var()->name : variable.name();
-}
-
 void check_edges(const Node& node, std::string_view side, const Edges& edges, std::string_view far_side,
                  const Edges& (Node::*far_edges)() const) {
   for (const Node* neighbour : edges) {
@@ -36,7 +32,8 @@ Names values_among(Names names) {
 
 void check_arguments(const Node& op, std::string_view side, const Edges& edges, Names in_desc) {
   Names in_edges(edges.size());
-  std::ranges::transform(edges, in_edges.begin(), [](const Node* node) { return current_name(*node); });
+  std::ranges::transform(edges, in_edges.begin(),
+                         [](const Node* node) { return std::string_view(variable_name(*node)); });
   if (in_edges == in_desc) return;
   const Names named = values_among(std::move(in_desc));
   const Names linked = values_among(std::move(in_edges));

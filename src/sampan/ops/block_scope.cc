@@ -69,7 +69,9 @@ Value BlockScope::read(std::string_view name) {
   if (outer_ == nullptr) {
     const auto weight = weights_.find(std::string(name));
     if (weight == weights_.end()) has_no_value(name, find_desc(name));
-    return values_[name] = weights_read_.emplace_back(name, graph_.add(Constant{weight->second})).second;
+    const Value value = weights_read_.emplace_back(name, graph_.add(Constant{weight->second})).second;
+    write(name, value);
+    return value;
   }
   const Value outer = outer_->read(name);
   if (outer.as<Constant>() != nullptr || outer.as<Sizes>() != nullptr) {
