@@ -131,7 +131,7 @@ void bind_getters(nb::class_<OpHandle>& op) {
       .def("get_attr_map",
            [](Self self) {
              std::map<std::string, nb::object> values;
-             for (const Attribute& each : std::vector(self.get().attributes))
+             for (const Attribute& each : std::vector(self.get().attributes.items()))
                values[each.name] = to_python(each, self.block);
              return values;
            })
@@ -163,13 +163,13 @@ template <class Argument>
 void bind_setters(nb::class_<OpHandle>& op, const char* one, AttrType type, const char* many,
                   AttrType list_type) {
   op.def(one, [type](Self self, const Text& name, const Argument& value) {
-    set_attribute(self.get().attributes, {name.name(), type, stored(value)});
+    set_attribute(self.get().attributes.edit(), {name.name(), type, stored(value)});
   });
   op.def(many, [list_type](Self self, const Text& name, const std::vector<Argument>& values) {
     std::vector<decltype(stored(values[0]))> items;
     items.reserve(values.size());
     for (const Argument& value : values) items.push_back(stored(value));
-    set_attribute(self.get().attributes, {name.name(), list_type, std::move(items)});
+    set_attribute(self.get().attributes.edit(), {name.name(), list_type, std::move(items)});
   });
 }
 
@@ -185,22 +185,22 @@ void bind_setters(nb::class_<OpHandle>& op) {
   bind_setters<VarHandle>(op, "set_var_attr", kVar, "set_vars_attr", kVars);
   op.def("_set_scalar_attr",
          [](Self self, const Text& name, const ScalarBox& scalar) {
-           set_attribute(self.get().attributes, scalar_attribute(name.name(), scalar.value));
+           set_attribute(self.get().attributes.edit(), scalar_attribute(name.name(), scalar.value));
          })
       .def("_set_scalars_attr",
            [](Self self, const Text& name, const std::vector<ScalarBox>& boxes) {
              std::vector<TypedScalar> scalars;
              scalars.reserve(boxes.size());
              for (const ScalarBox& box : boxes) scalars.push_back(box.value);
-             set_attribute(self.get().attributes, scalars_attribute(name.name(), scalars));
+             set_attribute(self.get().attributes.edit(), scalars_attribute(name.name(), scalars));
            })
       .def("_set_attr",
            [](Self self, const Text& name, nb::handle value) {
              Attribute attribute = to_attribute(name.name(), value, declared_type(self.get(), name.bytes));
-             set_attribute(self.get().attributes, std::move(attribute));
+             set_attribute(self.get().attributes.edit(), std::move(attribute));
            })
       .def("remove_attr",
-           [](Self self, const Text& name) { remove_attribute(self.get().attributes, name.bytes); });
+           [](Self self, const Text& name) { remove_attribute(self.get().attributes.edit(), name.bytes); });
   op.attr("set_serialized_attr") = op.attr("_set_str_attr");
 }
 

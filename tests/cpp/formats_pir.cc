@@ -156,7 +156,8 @@ TEST(Pir, ReadsAttributeValuesExactly) {
     return with_a_and_b({op("1.foo", {}, {}, {{attribute("a", value)}})})
         .blocks[0]
         .ops[0]
-        .attributes.at(0)
+        .attributes.items()
+        .at(0)
         .value;
   };
   EXPECT_EQ(read(tagged("0.a_i64", "9007199254740993")), AttrValue(int64_t{9007199254740993}));

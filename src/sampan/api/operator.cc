@@ -72,7 +72,7 @@ const Attribute& Operator::attribute(std::string_view name) const {
 void Operator::set_attribute(Attribute attribute) {
   this->attribute(attribute.name);
   OpDesc changed = desc();
-  sampan::set_attribute(changed.attributes, std::move(attribute));
+  sampan::set_attribute(changed.attributes.edit(), std::move(attribute));
   check_attrs(changed);
   program_.blocks[0].ops[0] = std::move(changed);
 }

@@ -59,8 +59,8 @@ Attribute dtype_attribute(std::string name, DType dtype) {
 
 template <class T>
 T* value_of(OpDesc& op, std::string_view name) {
-  const auto found = std::ranges::find(op.attributes, name, &Attribute::name);
-  return found == op.attributes.end() ? nullptr : std::get_if<T>(&found->value);
+  const auto found = std::ranges::find(op.attributes.edit(), name, &Attribute::name);
+  return found == op.attributes.edit().end() ? nullptr : std::get_if<T>(&found->value);
 }
 
 // Calls `action` on each place where an operator names a variable.
@@ -70,7 +70,7 @@ void for_each_name(Program& program, Action action) {
     for (OpDesc& op : block.ops) {
       for (Slot& slot : op.inputs) std::ranges::for_each(slot.variables, action);
       for (Slot& slot : op.outputs) std::ranges::for_each(slot.variables, action);
-      for (Attribute& attribute : op.attributes) {
+      for (Attribute& attribute : op.attributes.edit()) {
         if (attribute.type == AttrType::kVar) action(std::get<std::string>(attribute.value));
         if (attribute.type == AttrType::kVars)
           std::ranges::for_each(std::get<Names>(attribute.value), action);
@@ -216,7 +216,7 @@ class Respeller {
   // A computed value that has no slot in Paddle 2 goes, element by element, to the attribute's list slot if
   // it has one. Otherwise the attribute itself names the variables.
   void conform_attributes(OpDesc& op, const OpSchema& schema) {
-    std::erase_if(op.attributes, [&](const Attribute& each) {
+    std::erase_if(op.attributes.edit(), [&](const Attribute& each) {
       return !schema.find_attribute(each.name) && !each.name.starts_with("op_");
     });
     std::vector<Attribute> naming;
@@ -228,14 +228,14 @@ class Respeller {
         if (variables.empty()) continue;
         // Paddle demands a required attribute even where it does not look at it.
         if (!attribute.fallback && !op.find_attribute(name)) {
-          op.attributes.push_back(
+          op.attributes.edit().push_back(
               {name, attribute.type, attribute.type == AttrType::kInts ? AttrValue(Ints()) : 0.0});
         }
         if (!slot.is_pir_only) continue;
         remove_slot(op.inputs, slot.name);
         if (own != attribute.tensors.end()) {
           set_slot(op.inputs, own->name, unpack(variables[0]));
-          set_attribute(op.attributes, {name, attribute.type, Ints(op.input(own->name).size(), -1)});
+          set_attribute(op.attributes.edit(), {name, attribute.type, Ints(op.input(own->name).size(), -1)});
         } else if (slot.arity == Arity::kList) {
           naming.push_back({name, AttrType::kVars, variables});
         } else {
@@ -245,11 +245,11 @@ class Respeller {
     }
     check_attrs(op);
     // That leaves doubles and scalars as they are, but Paddle's kernels take only the declared type.
-    for (Attribute& attribute : op.attributes) {
+    for (Attribute& attribute : op.attributes.edit()) {
       const AttrSchema* declared = schema.find_attribute(attribute.name);
       if (declared && variables_named_by(attribute).empty()) attribute = as_type(attribute, declared->type);
     }
-    for (Attribute& attribute : naming) set_attribute(op.attributes, std::move(attribute));
+    for (Attribute& attribute : naming) set_attribute(op.attributes.edit(), std::move(attribute));
   }
 
   // Paddle's kernels write every output, read or not.
@@ -275,15 +275,15 @@ class Respeller {
   // What Paddle 2 or OpenVINO looks at, though it adds nothing to the meaning.
   void add_what_paddle_requires(OpDesc& op) {
     if (op.type == "cast")
-      set_attribute(op.attributes, dtype_attribute("in_dtype", type_of(op.input("X")).dtype));
+      set_attribute(op.attributes.edit(), dtype_attribute("in_dtype", type_of(op.input("X")).dtype));
     if (op.type == "while") {
       if (op.output("StepScopes").empty()) {
         set_slot(op.outputs, "StepScopes", {declare("while.StepScopes", std::nullopt, VarKind::kStepScopes)});
       }
-      set_attribute(op.attributes, {"is_test", AttrType::kBool, int64_t{1}});
+      set_attribute(op.attributes.edit(), {"is_test", AttrType::kBool, int64_t{1}});
     }
     if (const Ints* axes = value_of<Ints>(op, "dim"); axes && axes->empty()) {
-      set_attribute(op.attributes, {"reduce_all", AttrType::kBool, int64_t{1}});
+      set_attribute(op.attributes.edit(), {"reduce_all", AttrType::kBool, int64_t{1}});
     }
     for (Slot& slot : op.inputs) {
       if (slot.name != "OutSize" && slot.name != "SizeTensor") continue;
@@ -342,7 +342,7 @@ class Respeller {
     const auto* digits = value_of<std::string>(op, "str_value");
     if ((digits && !digits->empty()) || !op.input("ValueTensor").empty()) return;
     if (integer || (real && std::isfinite(*real) && static_cast<float>(*real) != *real)) {
-      set_attribute(op.attributes,
+      set_attribute(op.attributes.edit(),
                     {"str_value", AttrType::kString, integer ? text("{}", *integer) : text("{}", *real)});
     }
   }

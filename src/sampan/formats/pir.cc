@@ -319,7 +319,7 @@ class Translator {
       results.push_back(overwritten ? &bind(result.id, *overwritten) : &define(result));
     }
     OpDesc op = pir::to_operator(operation, operands, results, constants_);
-    if (!regions.empty()) op.attributes.push_back({"regions", AttrType::kBlocks, std::move(regions)});
+    if (!regions.empty()) op.attributes.edit().push_back({"regions", AttrType::kBlocks, std::move(regions)});
     block().ops.push_back(std::move(op));
 
     if (overwritten) constants_.erase(overwritten->variables[0]);

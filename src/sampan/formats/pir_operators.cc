@@ -61,8 +61,9 @@ std::optional<AttrValue> known_as(AttrType type, const Value& value, const Const
 bool pass_for_attribute(const Value& operand, const AttrSchema& schema, const Constants& constants,
                         OpDesc& op) {
   if (std::optional<AttrValue> known = known_as(schema.type, operand, constants)) {
-    std::erase_if(op.attributes, [&](const Attribute& attribute) { return attribute.name == schema.name; });
-    op.attributes.push_back({std::string(schema.name), schema.type, std::move(*known)});
+    std::erase_if(op.attributes.edit(),
+                  [&](const Attribute& attribute) { return attribute.name == schema.name; });
+    op.attributes.edit().push_back({std::string(schema.name), schema.type, std::move(*known)});
     return true;
   }
   const auto slot = std::ranges::find_if(schema.tensors, [&](const SlotSchema& each) {
@@ -135,8 +136,8 @@ OpDesc to_operator(const Operation& operation, Values operands, Values results, 
   const auto [schema, spelling] = *found;
 
   OpDesc op{.type = std::string(schema->type), .attributes = operation.attributes};
-  std::erase_if(op.attributes, [](const Attribute& each) { return each.pir_form == PirForm::kPlace; });
-  for (Attribute& attribute : op.attributes) {
+  std::erase_if(op.attributes.edit(), [](const Attribute& each) { return each.pir_form == PirForm::kPlace; });
+  for (Attribute& attribute : op.attributes.edit()) {
     const auto renamed = std::ranges::find_if(
         spelling->attributes, [&](const auto& names) { return names.first == attribute.name; });
     if (renamed != spelling->attributes.end()) attribute.name = renamed->second;

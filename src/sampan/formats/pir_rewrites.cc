@@ -73,13 +73,13 @@ class Rewrite {
   double number(std::string_view name) const {
     return std::get<double>(as_type(*op.find_attribute(name), AttrType::kFloat64).value);
   }
-  void set(Attribute attribute) { set_attribute(op.attributes, std::move(attribute)); }
+  void set(Attribute attribute) { set_attribute(op.attributes.edit(), std::move(attribute)); }
   void set_in(std::string_view slot, std::string variable) {
     set_slot(op.inputs, slot, {std::move(variable)});
   }
   // Back to its default, and without the tensors that replace it.
   void reset(std::string_view name) {
-    remove_attribute(op.attributes, name);
+    remove_attribute(op.attributes.edit(), name);
     for (const SlotSchema& slot : OpRegistry::builtin().at(op.type).find_attribute(name)->tensors)
       remove_slot(op.inputs, slot.name);
   }
@@ -141,12 +141,12 @@ void pass_variables_in_slots(Rewrite& r, const OpSchema& schema) {
     const std::span<const std::string> variables = variables_named_by(*given);
     if (declared.filled_slot(r.op) == nullptr)
       set_slot(r.op.inputs, slot->name, {variables.begin(), variables.end()});
-    remove_attribute(r.op.attributes, declared.name);
+    remove_attribute(r.op.attributes.edit(), declared.name);
   }
 }
 
 void name_the_layout(OpDesc& op) {
-  for (Attribute& attribute : op.attributes) {
+  for (Attribute& attribute : op.attributes.edit()) {
     const bool is_layout = attribute.name == "data_format" || attribute.name == "data_layout";
     if (is_layout && attribute.value == AttrValue("AnyLayout")) attribute.value = "NCHW";
   }

@@ -267,7 +267,7 @@ void reserve_lists(Message message, OpDesc& op) {
   }
   op.inputs.reserve(counts[Field::kInputs]);
   op.outputs.reserve(counts[Field::kOutputs]);
-  op.attributes.reserve(counts[Field::kAttributes]);
+  op.attributes.edit().reserve(counts[Field::kAttributes]);
 }
 
 OpDesc read_op(Message message, size_t index, Purpose purpose) {
@@ -282,7 +282,7 @@ OpDesc read_op(Message message, size_t index, Purpose purpose) {
         case Field::kOutputs: read_slot(message.message(), op.outputs.emplace_back()); break;
         case Field::kType: type = checked_name(message.bytes()); break;
         case Field::kAttributes:
-          read_attribute(message.message(), fields::kOpValues, purpose, op.attributes);
+          read_attribute(message.message(), fields::kOpValues, purpose, op.attributes.edit());
           break;
         case Field::kIsTarget: op.is_target = message.number() != 0; break;
         default: message.keep(op.kept);

@@ -215,7 +215,7 @@ void fill_op_roles(Program& program) {
       if (const Attribute* own = op.find_attribute(role.name)) {
         role = *own;
       } else {
-        op.attributes.push_back(role);
+        op.attributes.edit().push_back(role);
       }
     }
   }

@@ -80,7 +80,8 @@ Node& Rewrite::add_op(std::string type, const Arguments& inputs, const Arguments
   if (has_variable_attribute(desc)) invalid("the new '{}' must take its variables in slots", desc.type);
   for (const std::string_view name : {"op_role", "op_device", "op_namescope"}) {
     const Attribute* inherited = desc_of(root()).find_attribute(name);
-    if (inherited != nullptr && desc.find_attribute(name) == nullptr) desc.attributes.push_back(*inherited);
+    if (inherited != nullptr && desc.find_attribute(name) == nullptr)
+      desc.attributes.edit().push_back(*inherited);
   }
 
   Node& op = *added_.emplace_back(&root().graph().create_op_node(std::move(desc)));

@@ -65,7 +65,7 @@ void rename_in(OpDesc& op, std::initializer_list<std::vector<Slot>*> sides, std:
   for (std::vector<Slot>* side : sides) {
     for (Slot& slot : *side) std::ranges::replace(slot.variables, from, to);
   }
-  for (Attribute& attribute : op.attributes) {
+  for (Attribute& attribute : op.attributes.edit()) {
     if (attribute.name != "op_role_var" && !(reads && names_variables(attribute))) continue;
     if (auto* name = std::get_if<std::string>(&attribute.value); name && *name == from) *name = to;
     if (auto* names = std::get_if<Strings>(&attribute.value)) std::ranges::replace(*names, from, to);
@@ -230,7 +230,7 @@ void move_block(Program& source, int from, Program& target, int to) {
       if (!block.vars.contains(var.name)) block.vars.push_back(var);
     }
     for (const OpDesc& op : old_block.ops) {
-      for (Attribute& attribute : block.ops.push_back(op).attributes) {
+      for (Attribute& attribute : block.ops.push_back(op).attributes.edit()) {
         if (attribute.type != AttrType::kBlock && attribute.type != AttrType::kBlocks) continue;
         std::ranges::for_each(items_of<int64_t>(attribute, attribute.type == AttrType::kBlocks), renumber);
       }

@@ -15,6 +15,7 @@
 #include "sampan/base/tensor.h"
 #include "sampan/program/distribution.h"
 #include "sampan/program/named_list.h"
+#include "sampan/program/shared_list.h"
 #include "sampan/program/stable_list.h"
 
 namespace sampan {
@@ -132,7 +133,7 @@ struct OpDesc {
   std::string type;
   std::vector<Slot> inputs;
   std::vector<Slot> outputs;
-  std::vector<Attribute> attributes;
+  SharedList<Attribute> attributes;
   std::optional<bool> is_target;
   KeptFields kept;
   DescIds ids;

@@ -143,7 +143,7 @@ void strip_call_stacks(PassContext& context) {
   for (size_t block = 0; block < context.graph->sub_graph_size(); ++block) {
     for (const Node* node : context.graph->sub_graph(block).nodes()) {
       if (!node->op() || node->op()->find_attribute(kCallStack) == nullptr) continue;
-      remove_attribute(node->op()->attributes, kCallStack);
+      remove_attribute(node->op()->attributes.edit(), kCallStack);
       ++context.report.changes["call_stack"];
     }
   }

@@ -153,7 +153,7 @@ void copy_blocks(const Program& program, std::set<int64_t> kept, Program& pruned
     block.parent = renumbered(block.parent);
     block.forward_block = renumbered(block.forward_block);
     for (OpDesc& op : block.ops) {
-      for (Attribute& attribute : op.attributes) {
+      for (Attribute& attribute : op.attributes.edit()) {
         if (attribute.type == AttrType::kBlock)
           attribute.value = int64_t{renumbered(std::get<int64_t>(attribute.value))};
         auto* several = std::get_if<Ints>(&attribute.value);
