@@ -40,7 +40,7 @@ std::vector<Probe> find_probes(const Program& program) {
   for (size_t index = 0; index < ops.size(); ++index) {
     const OpDesc& op = ops[index];
     const OpSchema* schema = OpRegistry::builtin().find(op.type);
-    if (schema == nullptr || op.find_attribute("sub_block") != nullptr) continue;
+    if (schema == nullptr || is_feed_or_fetch(op) || op.find_attribute("sub_block") != nullptr) continue;
     const auto main = std::ranges::find_if(
         schema->outputs, [](const SlotSchema& slot) { return slot.arity != Arity::kOptional; });
     if (main == schema->outputs.end()) continue;
