@@ -1,7 +1,5 @@
 #include "sampan/api/signature.h"
 
-#include <algorithm>
-
 namespace sampan {
 
 Signature signature_of(const Program& program) {
@@ -9,8 +7,8 @@ Signature signature_of(const Program& program) {
   const auto specs = [&](const std::vector<std::string>& names) {
     std::vector<TensorSpec> result;
     for (const std::string& name : names) {
-      const auto var = std::ranges::find(vars, name, &VarDesc::name);
-      const TensorDesc tensor = var == vars.end() ? TensorDesc() : var->tensor.value_or(TensorDesc());
+      const VarDesc* var = vars.find(name);
+      const TensorDesc tensor = var == nullptr ? TensorDesc() : var->tensor.value_or(TensorDesc());
       result.push_back({name, tensor.dtype, tensor.shape});
     }
     return result;

@@ -51,7 +51,7 @@ std::vector<ListedVariable> list_variables(const Program& program, int block,
       ListedVariable& entry = listed.emplace_back(ListedVariable{slot.name, name});
       const VarDesc* var = find_var_recursive(program, block, name);
       if (var != nullptr && var->tensor)
-        entry.type = text("{}[{}]", name_of(var->tensor->dtype), join(var->tensor->shape, ","));
+        entry.type = text("{}{}", name_of(var->tensor->dtype), to_string(var->tensor->shape));
     }
   }
   return listed;

@@ -4,21 +4,14 @@
 #include <array>
 #include <bit>
 #include <cctype>
-#include <charconv>
 #include <cstdlib>
 #include <optional>
 
+#include "sampan/base/digits.h"
 #include "sampan/base/error.h"
 
 namespace sampan {
 namespace {
-
-template <class Number>
-std::optional<Flag::Value> parse_number(std::string_view spelling) {
-  Number number = 0;
-  const auto [stop, problem] = std::from_chars(spelling.begin(), spelling.end(), number);
-  return problem == std::errc() && stop == spelling.end() ? std::optional<Flag::Value>(number) : std::nullopt;
-}
 
 // The spellings that gflags takes.
 std::optional<Flag::Value> parse_bool(std::string spelling) {
@@ -86,8 +79,8 @@ void Flag::set(const Value& value) {
 void Flag::parse(std::string_view spelling) {
   std::optional<Value> value;
   if (std::holds_alternative<bool>(fallback_)) value = parse_bool(std::string(spelling));
-  if (std::holds_alternative<int64_t>(fallback_)) value = parse_number<int64_t>(spelling);
-  if (std::holds_alternative<double>(fallback_)) value = parse_number<double>(spelling);
+  if (std::holds_alternative<int64_t>(fallback_)) value = parse_as<int64_t>(spelling);
+  if (std::holds_alternative<double>(fallback_)) value = parse_as<double>(spelling);
   set(value.value_or(std::string(spelling)));
 }
 

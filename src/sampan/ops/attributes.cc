@@ -1,22 +1,14 @@
 #include "sampan/ops/attributes.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <utility>
 
+#include "sampan/base/digits.h"
 #include "sampan/base/error.h"
 
 namespace sampan {
 namespace {
-
-template <class Number>
-std::optional<AttrValue> parse_as(std::string_view digits) {
-  Number number = 0;
-  const auto [stop, problem] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
-  if (problem != std::errc() || stop != digits.data() + digits.size()) return std::nullopt;
-  return number;
-}
 
 template <class Number>
 AttrValue one_number(const Attribute& attribute, std::string_view wanted) {
@@ -84,8 +76,8 @@ bool same_value(const AttrValue& a, const AttrValue& b) {
 }
 
 std::optional<AttrValue> parse_number(std::string_view digits) {
-  std::optional<AttrValue> integer = parse_as<int64_t>(digits);
-  return integer ? integer : parse_as<double>(digits);
+  if (const std::optional<int64_t> integer = parse_as<int64_t>(digits)) return *integer;
+  return parse_as<double>(digits);
 }
 
 Attribute as_type(Attribute attribute, AttrType type) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sampan/base/error.h"
+#include "sampan/ops/block_scope.h"
 #include "sampan/ops/infer.h"
 #include "sampan/ops/lowering.h"
 #include "sampan/program/edit.h"
@@ -48,7 +49,7 @@ Ints blocks_of(const OpDesc& op) {
 }
 
 bool is_pure(const OpDesc& op) {
-  if (op.type == "feed" || op.type == "fetch") return false;
+  if (is_feed_or_fetch(op)) return false;
   if (!is_supported(op) || !blocks_of(op).empty() || has_variable_attribute(op)) return false;
   const bool is_random = OpRegistry::builtin().find(op.type)->find_attribute("seed") != nullptr;
   return !is_random || number_attribute(op, "is_test") == 1;

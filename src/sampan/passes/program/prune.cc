@@ -7,6 +7,7 @@
 
 #include "sampan/base/error.h"
 #include "sampan/graph/algorithms.h"
+#include "sampan/ops/block_scope.h"
 #include "sampan/passes/program/builtin.h"
 #include "sampan/passes/program/operators.h"
 #include "sampan/program/edit.h"
@@ -16,8 +17,6 @@ namespace {
 
 using Names = std::unordered_set<std::string_view>;
 using NameList = std::vector<std::string_view>;
-
-bool is_terminal(const OpDesc& op) { return op.type == "feed" || op.type == "fetch"; }
 
 // What an operator of block 0 does to that block's variables, also through the blocks that it runs.
 struct Effects {
@@ -58,7 +57,7 @@ class Slice {
     for (const OpDesc& op : ops) effects.emplace_back(program, op);
     find_cuts(effects, feeds);
     for (size_t index = ops.size(); index-- > 0;) {
-      if (!is_terminal(ops[index])) visit(index, effects[index]);
+      if (!is_feed_or_fetch(ops[index])) visit(index, effects[index]);
     }
     std::ranges::reverse(kept_);
   }
@@ -206,7 +205,7 @@ void prune_graph(PassContext& context) {
   Program pruned = prune(program, feeds, fetches);
 
   const auto count = [](const Program& each) {
-    return std::ranges::count_if(each.blocks[0].ops, std::not_fn(is_terminal));
+    return std::ranges::count_if(each.blocks[0].ops, std::not_fn(is_feed_or_fetch));
   };
   if (const int64_t removed = count(program) - count(pruned); removed > 0)
     context.report.changes["pruned_operator"] = removed;
@@ -228,7 +227,7 @@ Needs needs_of(const Program& program, std::span<const std::string> feeds,
                std::span<const std::string> fetches, bool with_updates) {
   const BlockDesc& block = program.blocks[0];
   const auto add_updates = [&](const OpDesc& op, auto output) {
-    if (is_terminal(op)) return;
+    if (is_feed_or_fetch(op)) return;
     for (const std::string_view name : Effects(program, op).writes) {
       const VarDesc* var = block.vars.find(name);
       if (var != nullptr && var->persistable) *output++ = var->name;
