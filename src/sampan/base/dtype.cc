@@ -54,6 +54,9 @@ int64_t size_of(DType dtype) { return facts_of(dtype).size; }
 bool is_floating(DType dtype) { return facts_of(dtype).family == 'f'; }
 bool is_integer(DType dtype) { return facts_of(dtype).family == 'i'; }
 
+bool is_half(DType dtype) { return is_floating(dtype) && size_of(dtype) == 2; }
+bool is_complex(DType dtype) { return facts_of(dtype).family == 'c'; }
+
 std::optional<DType> dtype_from_code(int64_t code) {
   for (const Facts& facts : kFacts) {
     if (static_cast<int64_t>(facts.dtype) == code) return facts.dtype;

@@ -29,6 +29,9 @@ std::string_view name_of(DType dtype);
 int64_t size_of(DType dtype);
 bool is_floating(DType dtype);
 bool is_integer(DType dtype);
+// float16 or bfloat16, which count as floating too.
+bool is_half(DType dtype);
+bool is_complex(DType dtype);
 
 std::optional<DType> dtype_from_code(int64_t code);
 std::optional<DType> dtype_from_name(std::string_view name);

@@ -189,6 +189,15 @@ Dim::Dim(std::vector<Term> terms, int64_t offset) : offset_(offset) {
 
 Dim Dim::symbol(int index) { return atom(Kind::kSymbol, index, 0, true); }
 
+Dim Dim::signed_symbol(int index) { return atom(Kind::kSymbol, index, 1, false); }
+
+std::optional<int> Dim::symbol_index() const {
+  if (offset_ != 0 || terms_.size() != 1 || terms_[0].coefficient != 1 || terms_[0].factors.size() != 1)
+    return std::nullopt;
+  const Atom& only = *terms_[0].factors[0];
+  return only.kind == Kind::kSymbol ? std::optional(static_cast<int>(only.left.offset())) : std::nullopt;
+}
+
 bool Dim::never_negative() const {
   return offset_ >= 0 && std::ranges::all_of(terms_, [](const Term& term) {
            return term.coefficient > 0 && std::ranges::all_of(term.factors, &Atom::never_negative);

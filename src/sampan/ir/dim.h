@@ -25,11 +25,15 @@ class Dim {
   };
 
   Dim(int64_t value = 0) : offset_(value) {}  // NOLINT(google-explicit-constructor)
-  // The `index`th input size. It is never negative.
+  // The `index`th size that only a run knows. It is never negative.
   static Dim symbol(int index);
+  // The `index`th symbol, where that stands for an integer of either sign.
+  static Dim signed_symbol(int index);
 
   // The value, when no input affects it.
   std::optional<int64_t> constant() const { return terms_.empty() ? std::optional(offset_) : std::nullopt; }
+  // The index, when this is a symbol and no more.
+  std::optional<int> symbol_index() const;
   bool never_negative() const;
 
   int64_t offset() const { return offset_; }

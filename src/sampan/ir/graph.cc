@@ -27,7 +27,7 @@ std::optional<Ints> shape_for_sizes(const Type& type) {
   std::optional<Ints> shape = constant_sizes(type.shape);
   const bool holds_sizes =
       type.elements.empty() && (type.dtype == DType::kInt32 || type.dtype == DType::kInt64);
-  return shape && holds_sizes && element_count(*shape) <= kMostSizes ? shape : std::nullopt;
+  return shape && holds_sizes && !type.is_array && element_count(*shape) <= kMostSizes ? shape : std::nullopt;
 }
 
 }  // namespace
@@ -75,8 +75,13 @@ std::optional<Shape> known_sizes(Value value) {
 }
 
 Dim Graph::add_symbol(int64_t declared) {
-  declared_sizes_.push_back(declared);
-  return Dim::symbol(static_cast<int>(declared_sizes_.size()) - 1);
+  declared_sizes_->push_back(declared);
+  return Dim::symbol(static_cast<int>(declared_sizes_->size()) - 1);
+}
+
+Dim Graph::add_signed_symbol() {
+  declared_sizes_->push_back(-1);
+  return Dim::signed_symbol(static_cast<int>(declared_sizes_->size()) - 1);
 }
 
 std::shared_ptr<Graph> Graph::make_body() const {
@@ -89,7 +94,7 @@ std::shared_ptr<Graph> Graph::make_body() const {
 std::optional<int64_t> Graph::declared_value(const Dim& dim) const {
   // Two very different guesses at the unknown sizes agree only if `dim` does not depend on them.
   const auto guess = [&](int64_t unknown) {
-    Ints symbols = declared_sizes_;
+    Ints symbols = *declared_sizes_;
     std::ranges::replace(symbols, -1, unknown);
     return evaluate(dim, symbols);
   };
@@ -119,6 +124,7 @@ Value Graph::add_primitive(std::shared_ptr<const Primitive> primitive, std::vect
   const Value value(&nodes_.emplace_back(
       Node{this, id_count(), std::move(primitive), std::move(operands), std::move(type), origin_}));
   for (const Value operand : value.operands()) operand.node_->users.push_back(value);
+  if (!value.primitive()->finds().empty()) finders_.push_back(value);
   return value;
 }
 
@@ -139,6 +145,12 @@ void Graph::require(Relation relation, const Dim& left, const Dim& right, std::s
 Dim Graph::unify(const Dim& left, const Dim& right, std::string_view complaint) {
   require(Relation::kEqual, left, right, complaint);
   return right.constant() ? right : left;
+}
+
+std::vector<Value> Graph::sorted() const {
+  std::vector<Value> roots = finders_;
+  roots.insert(roots.end(), outputs_.begin(), outputs_.end());
+  return sorted(roots);
 }
 
 std::vector<Value> Graph::sorted(Operands roots) const {
@@ -183,7 +195,7 @@ void Graph::erase_if_unused(Value value) {
   while (!pending.empty()) {
     const Value unused = pending.back();
     pending.pop_back();
-    if (unused.as<Input>() != nullptr) continue;
+    if (unused.as<Input>() != nullptr || !unused.primitive()->finds().empty()) continue;
     for (const Value operand : std::exchange(unused.node_->operands, {})) {
       std::vector<Value>& users = operand.node_->users;
       *std::ranges::find(users, unused) = users.back();
@@ -192,6 +204,14 @@ void Graph::erase_if_unused(Value value) {
     }
     unused.node_->primitive = nullptr;
   }
+}
+
+std::vector<Value> results_of(Value tuple) {
+  std::vector<Value> results;
+  results.reserve(tuple.type().elements.size());
+  for (int index = 0; index < std::ssize(tuple.type().elements); ++index)
+    results.push_back(emit(Result{index}, {tuple}));
+  return results;
 }
 
 std::vector<Value> inline_graph(const Graph& source, Graph& target, Operands inputs) {

@@ -62,11 +62,13 @@ class Graph {
   Graph(const Graph&) = delete;
   Graph& operator=(const Graph&) = delete;
 
-  // A new input size. `declared` is what the file says, or -1: a hint, which no feed has to meet.
-  Dim add_symbol(int64_t declared);
-  // An empty graph over the same symbols, for the body of a loop.
+  // A new size that only a run knows: that of an input, or one that a primitive finds. `declared` is what
+  // the file says, or -1: a hint, which no feed has to meet.
+  Dim add_symbol(int64_t declared = -1);
+  Dim add_signed_symbol();
+  // An empty graph that shares these symbols, for a loop's body or a branch.
   std::shared_ptr<Graph> make_body() const;
-  const Ints& declared_sizes() const { return declared_sizes_; }
+  const Ints& declared_sizes() const { return *declared_sizes_; }
   // The value of `dim` when the inputs have their declared sizes, if those settle it.
   std::optional<int64_t> declared_value(const Dim& dim) const;
 
@@ -94,8 +96,9 @@ class Graph {
   Dim unify(const Dim& left, const Dim& right, std::string_view complaint);
   const std::vector<Guard>& guards() const { return guards_; }
 
-  // What the outputs need, operands before their users.
-  std::vector<Value> sorted() const { return sorted(outputs_); }
+  // What the outputs need, operands before their users. A node that finds a size is always needed, and
+  // comes before all that have the size in their types or attributes.
+  std::vector<Value> sorted() const;
   std::vector<Value> sorted(Operands roots) const;
   int id_count() const { return static_cast<int>(nodes_.size()); }
 
@@ -110,7 +113,8 @@ class Graph {
   std::deque<Node> nodes_;
   std::vector<Value> inputs_;
   std::vector<Value> outputs_;
-  Ints declared_sizes_;
+  std::vector<Value> finders_;
+  std::shared_ptr<Ints> declared_sizes_ = std::make_shared<Ints>();
   std::vector<Guard> guards_;
   std::set<std::tuple<Relation, Dim, Dim>> guarded_;
   std::shared_ptr<const Origin> origin_;
@@ -135,6 +139,18 @@ Value emit(P primitive, std::vector<Value> operands) {
   Graph& graph = operands.at(0).graph();
   return graph.add(std::move(primitive), std::move(operands));
 }
+
+// One element of a tuple.
+struct Result {
+  static constexpr std::string_view kName = "result";
+  int index;
+
+  Type type(Graph& /*graph*/, Operands operands) const { return operands[0].type().elements.at(index); }
+  std::string describe() const { return std::to_string(index); }
+  bool operator==(const Result&) const = default;
+};
+
+std::vector<Value> results_of(Value tuple);
 
 // Repeats the computation of `source` in `target`, on `inputs`. Gives its outputs.
 std::vector<Value> inline_graph(const Graph& source, Graph& target, Operands inputs);

@@ -4,7 +4,8 @@
 namespace sampan {
 
 std::string to_string(const Type& type) {
-  if (type.elements.empty()) return text("{}{}", name_of(type.dtype), to_string(type.shape));
+  if (type.elements.empty())
+    return text("{}{}{}", type.is_array ? "array of " : "", name_of(type.dtype), to_string(type.shape));
   return "(" + join(type.elements, ", ", [](const Type& element) { return to_string(element); }) + ")";
 }
 
@@ -22,7 +23,7 @@ std::string to_string(const Graph& graph) {
     lines += text("%{} = {}{}({}) : {}\n", number[value], primitive.name(),
                   attributes.empty() ? "" : "<" + attributes + ">", names(value.operands()),
                   to_string(value.type()));
-    if (const Graph* body = primitive.body()) lines += "{\n" + to_string(*body) + "}\n";
+    for (const Graph* body : primitive.bodies()) lines += "{\n" + to_string(*body) + "}\n";
   }
   return lines + "return " + names(graph.outputs()) + "\n";
 }

@@ -9,6 +9,7 @@ int Tape::append(Instruction instruction) {
 
 int Tape::slot_of(const std::shared_ptr<const Dim::Atom>& atom) {
   if (const auto known = atoms_.find(atom); known != atoms_.end()) return known->second;
+  if (atom->kind == Dim::Atom::Kind::kSymbol) symbols_.push_back(static_cast<int>(atom->left.offset()));
   const int slot = atom->kind == Dim::Atom::Kind::kSymbol
                        ? append({Opcode::kSymbol, atom->left.offset()})
                        : append({Opcode::kAtom, slot_of(atom->left), slot_of(atom->right), atom->kind});

@@ -19,6 +19,9 @@ class Tape {
   // is still evaluated, so that the caller can look for a failed guard that explains it.
   bool evaluate(std::span<const int64_t> symbols, std::vector<int64_t>& slots) const;
 
+  // The indices of the symbols that it reads.
+  const std::vector<int>& symbols() const { return symbols_; }
+
  private:
   enum class Opcode : uint8_t { kConstant, kSymbol, kAdd, kMultiply, kAtom };
   struct Instruction {
@@ -32,6 +35,7 @@ class Tape {
   int slot_of(const std::shared_ptr<const Dim::Atom>& atom);
 
   std::vector<Instruction> instructions_;
+  std::vector<int> symbols_;
   std::map<Dim, int> dims_;
   std::map<std::shared_ptr<const Dim::Atom>, int> atoms_;
 };

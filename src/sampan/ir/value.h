@@ -8,7 +8,9 @@
 //   std::optional<Shape> sizes(Operands) const;        Its result, given operands that hold known sizes.
 //   std::string describe() const;                      Its attributes, for the printer.
 //   Dim flops(Value) const;                            A multiply-add is two.
-//   Graph& body() const;                               A graph that it runs.
+//   std::vector<Graph*> bodies() const;                The graphs that it runs.
+//   Shape finds;                                       Symbols that get their values when it runs.
+//   static constexpr bool kOnHost = true;              It works on whole tensors, between the kernels.
 //   static constexpr bool kVaries = true;              Equal operands may give different results.
 //   static constexpr bool kPerPosition = true;         Its operands and result line up axis by axis, and
 //                                                      it treats all axes alike.
@@ -35,6 +37,8 @@ struct Type {
   Shape shape;
   // A primitive with several results gives one tuple, which `Result` takes apart.
   std::vector<Type> elements;
+  // A list of tensors. `shape` has their rank, and -1 for each size on which they may differ.
+  bool is_array = false;
 
   bool operator==(const Type&) const = default;
 };
@@ -109,7 +113,9 @@ class Primitive {
   virtual std::optional<Shape> sizes(Operands operands) const = 0;
   virtual std::string describe() const = 0;
   virtual Dim flops(Value result) const = 0;
-  virtual Graph* body() const = 0;
+  virtual std::vector<Graph*> bodies() const = 0;
+  virtual std::span<const Dim> finds() const = 0;
+  virtual bool on_host() const = 0;
   virtual bool varies() const = 0;
   virtual bool per_position() const = 0;
 
@@ -153,12 +159,19 @@ class PrimitiveOf final : public Primitive {
     if constexpr (requires { &P::flops; }) return attributes_.flops(result);
     return 0;
   }
-  Graph* body() const override {
-    if constexpr (requires { &P::body; }) return &attributes_.body();
-    return nullptr;
+  std::vector<Graph*> bodies() const override {
+    if constexpr (requires { &P::bodies; }) return attributes_.bodies();
+    return {};
+  }
+  std::span<const Dim> finds() const override {
+    if constexpr (requires { &P::finds; }) return attributes_.finds;
+    return {};
+  }
+  bool on_host() const override {
+    return requires { P::kOnHost; };
   }
   bool varies() const override {
-    return requires { P::kVaries; };
+    return requires { P::kVaries; } || !finds().empty();
   }
   bool per_position() const override {
     return requires { P::kPerPosition; };

@@ -2,7 +2,6 @@
 #include <limits>
 #include <numbers>
 
-#include "sampan/ops/families.h"
 #include "sampan/ops/layout.h"
 #include "sampan/primitives/checks.h"
 #include "sampan/primitives/elementwise.h"

@@ -2,7 +2,6 @@
 #include <numeric>
 
 #include "sampan/base/error.h"
-#include "sampan/ops/families.h"
 #include "sampan/ops/lowering.h"
 #include "sampan/primitives/elementwise.h"
 #include "sampan/primitives/movement.h"

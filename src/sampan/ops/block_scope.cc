@@ -73,18 +73,36 @@ Value BlockScope::read(std::string_view name) {
     write(name, value);
     return value;
   }
-  const Value outer = outer_->read(name);
-  if (outer.as<Constant>() != nullptr || outer.as<Sizes>() != nullptr) {
-    return values_[name] = graph_.add_primitive(outer.primitive(), {});
-  }
+  const Value value = capture(outer_->read(name));
+  write(name, value);
+  std::vector<Value> levels = outer_->lod(name);
+  for (Value& level : levels) level = capture(level);
+  if (!levels.empty()) set_lod(name, std::move(levels));
+  return value;
+}
+
+Value BlockScope::capture(Value outer) {
+  if (outer.as<Constant>() != nullptr || outer.as<Sizes>() != nullptr)
+    return graph_.add_primitive(outer.primitive(), {});
   captures_.push_back(outer);
-  return values_[name] = graph_.add_input(outer.type());
+  return graph_.add_input(outer.type());
+}
+
+std::vector<Value> BlockScope::lod(std::string_view name) {
+  read(name);
+  const auto found = lods_.find(name);
+  return found != lods_.end() ? found->second : std::vector<Value>();
+}
+
+void BlockScope::set_lod(std::string_view name, std::vector<Value> levels) {
+  lods_[name] = std::move(levels);
 }
 
 void BlockScope::write(std::string_view name, Value value) {
   if (value.rank() > kMaxRank)
     invalid("'{}' would have rank {}, and the most is {}", name, value.rank(), kMaxRank);
   values_[name] = value;
+  lods_.erase(name);
 }
 
 void BlockScope::lower_operators() {

@@ -50,6 +50,10 @@ class BlockScope {
   // `name` is a string of the program.
   void write(std::string_view name, Value value);
 
+  // The offsets of each level of a variable's LoD, outermost first. Writing the variable clears them.
+  std::vector<Value> lod(std::string_view name);
+  void set_lod(std::string_view name, std::vector<Value> levels);
+
   // Lowers all operators but `feed` and `fetch`.
   void lower_operators();
   // `position` is for messages.
@@ -65,6 +69,9 @@ class BlockScope {
  private:
   BlockScope(const Program& program, const Weights& weights, Graph& graph, BlockScope* outer, int64_t block);
 
+  // `outer` as a value of this block's graph.
+  Value capture(Value outer);
+
   const Program& program_;
   const Weights& weights_;
   Graph& graph_;
@@ -74,6 +81,7 @@ class BlockScope {
   Typing* typing_ = nullptr;
   std::unordered_map<std::string_view, Value> values_;
   std::vector<std::pair<std::string_view, Value>> weights_read_;
+  std::unordered_map<std::string_view, std::vector<Value>> lods_;
   std::vector<Value> captures_;
 };
 

@@ -3,7 +3,6 @@
 
 #include "sampan/base/error.h"
 #include "sampan/ops/block_scope.h"
-#include "sampan/ops/families.h"
 #include "sampan/ops/lowering.h"
 #include "sampan/primitives/loop.h"
 #include "sampan/primitives/movement.h"

@@ -1,7 +1,6 @@
 // Operators that make a tensor from attributes or from another's shape.
 #include "sampan/base/error.h"
 #include "sampan/ops/attributes.h"
-#include "sampan/ops/families.h"
 #include "sampan/ops/lowering.h"
 #include "sampan/primitives/elementwise.h"
 #include "sampan/primitives/movement.h"

@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "sampan/base/error.h"
-#include "sampan/ops/families.h"
 #include "sampan/ops/layout.h"
 #include "sampan/primitives/image.h"
 #include "sampan/primitives/reduction.h"

@@ -5,6 +5,7 @@
 #include "sampan/base/error.h"
 #include "sampan/ops/attributes.h"
 #include "sampan/ops/block_scope.h"
+#include "sampan/primitives/call.h"
 #include "sampan/primitives/checks.h"
 #include "sampan/primitives/elementwise.h"
 #include "sampan/primitives/movement.h"
@@ -83,7 +84,7 @@ std::vector<Value> Lowering::ins(std::string_view slot) const {
 }
 
 void Lowering::out(std::string_view slot, Value value) const {
-  if (is_filled(desc_.output(slot))) scope_.write(desc_.output(slot)[0], value);
+  if (wants(slot)) scope_.write(desc_.output(slot)[0], value);
 }
 
 void Lowering::outs(std::string_view slot, Operands values) const {
@@ -107,6 +108,14 @@ void Lowering::out_type(std::string_view slot, Type type) const {
 }
 
 int64_t Lowering::out_count(std::string_view slot) const { return std::ssize(desc_.output(slot)); }
+
+bool Lowering::wants(std::string_view slot) const { return is_filled(desc_.output(slot)); }
+
+std::vector<Value> Lowering::lod(std::string_view slot) const { return scope_.lod(variable(slot)); }
+
+void Lowering::out_lod(std::string_view slot, std::vector<Value> levels) const {
+  if (wants(slot)) scope_.set_lod(desc_.output(slot)[0], std::move(levels));
+}
 
 const AttrValue& Lowering::attribute(std::string_view name) const {
   const AttrSchema* declared = schema_.find_attribute(name);
@@ -133,11 +142,12 @@ Shape Lowering::sizes_of(Operands tensors, std::string_view name, const Shape& h
   for (const Value tensor : tensors) {
     if (!is_integer(tensor.dtype()))
       invalid("'{}' must hold integers, but it is {}", name, name_of(tensor.dtype()));
-    if (const std::optional<Shape> known = known_sizes(tensor)) {
-      sizes.insert(sizes.end(), known->begin(), known->end());
+    if (typing == nullptr || known_sizes(tensor)) {
+      const auto count = pinned(product(tensor.shape()), text("the length of '{}'", name));
+      if (count > kMostUnknownSizes) invalid("'{}' has {} elements", name, count);
+      std::ranges::copy(measure(reshape(tensor, {count})), std::back_inserter(sizes));
       continue;
     }
-    if (typing == nullptr) depends_on_data(name);
     const std::optional<int64_t> declared = product(tensor.shape()).constant();
     if (declared ? *declared > kMostUnknownSizes : tensors.size() == 1 && hints.empty())
       depends_on_data(name);

@@ -33,6 +33,14 @@ class Lowering {
   // For an output that gets no data here, and so only has a type. A size may be -1.
   void out_type(std::string_view slot, Type type) const;
   int64_t out_count(std::string_view slot) const;
+  // Whether the program has a variable in the output slot.
+  bool wants(std::string_view slot) const;
+
+  // The LoD of an input, or of the first in a list: for each level, outermost first, an int64 vector of
+  // offsets. Empty when it has none.
+  std::vector<Value> lod(std::string_view slot) const;
+  // Call it after `out`. Without it, a result gets the LoD of the first input that has one and as many rows.
+  void out_lod(std::string_view slot, std::vector<Value> levels) const;
 
   // Attributes. Where a tensor stands in for one, these need its value while compiling.
   // When only types are wanted, there may be none: integers are then guessed, and `reals` must not be called.
@@ -43,12 +51,15 @@ class Lowering {
   double real(std::string_view name) const;
   std::vector<double> reals(std::string_view name) const;
   std::string string(std::string_view name) const;
+  // An attribute as it is stored, for the types that have no accessor.
+  const AttrValue& attribute(std::string_view name) const;
   // The position of the attribute's value among `choices`.
   int choice(std::string_view name, std::initializer_list<std::string_view> choices) const;
   DType dtype(std::string_view name) const;
   int axis(std::string_view name, int rank) const;
 
-  // Integers that may follow the input sizes, whether they came as attribute, tensor or tensor list.
+  // Integers that may follow the input sizes or the data, whether they came as attribute, tensor or tensor
+  // list.
   Shape sizes(std::string_view name) const;
   // `hints` is what the operator's attributes say of the same integers, or -1: see Typing::takes_hints.
   Shape sizes_in(std::string_view slot, const Shape& hints) const;
@@ -60,7 +71,6 @@ class Lowering {
   int64_t pinned(const Dim& size, std::string_view what, int64_t guess = 1) const;
 
  private:
-  const AttrValue& attribute(std::string_view name) const;
   // The tensors that stand in for an attribute, from a slot or from the variables that it names; or none.
   std::vector<Value> tensors_for(std::string_view name) const;
   Shape sizes_of(Operands tensors, std::string_view name, const Shape& hints) const;

@@ -3,7 +3,6 @@
 #include <limits>
 
 #include "sampan/base/error.h"
-#include "sampan/ops/families.h"
 #include "sampan/ops/lowering.h"
 #include "sampan/primitives/checks.h"
 #include "sampan/primitives/movement.h"

@@ -1,6 +1,5 @@
 // Matrix products.
 #include "sampan/base/error.h"
-#include "sampan/ops/families.h"
 #include "sampan/ops/lowering.h"
 #include "sampan/primitives/elementwise.h"
 #include "sampan/primitives/matmul.h"

@@ -1,8 +1,8 @@
 // Normalisation and dropout.
 #include "sampan/base/error.h"
-#include "sampan/ops/families.h"
 #include "sampan/ops/layout.h"
 #include "sampan/primitives/elementwise.h"
+#include "sampan/primitives/random.h"
 #include "sampan/primitives/reduction.h"
 
 namespace sampan {

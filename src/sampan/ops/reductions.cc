@@ -1,10 +1,10 @@
 // Reductions, softmax, and the loss that is built on it.
 #include <algorithm>
 
-#include "sampan/ops/families.h"
 #include "sampan/ops/lowering.h"
 #include "sampan/primitives/checks.h"
 #include "sampan/primitives/elementwise.h"
+#include "sampan/primitives/indexing.h"
 #include "sampan/primitives/reduction.h"
 
 namespace sampan {
@@ -83,7 +83,8 @@ void lower_cross_entropy(Lowering& op) {
                        "there are {} hard labels for each sample, not {}");
     const Value index = cast(label, DType::kInt64);
     const Value ignored = map(Function::kEqual, {index, op.scalar("ignore_index", DType::kInt64)});
-    loss = select(ignored, 0, -emit(Gather{}, {log_probabilities, select(ignored, 0, index)}));
+    loss = select(ignored, 0,
+                  -gather(log_probabilities, select(ignored, 0, index), log_probabilities.rank() - 1));
   }
   op.out("Softmax", move_axis(normalises ? exp(log_probabilities) : logits, -1, axis));
   op.out("Loss", move_axis(loss, -1, axis));

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "sampan/base/error.h"
-#include "sampan/ops/families.h"
 
 namespace sampan {
 namespace {
@@ -72,6 +71,16 @@ OpSchema& OpSchema::required(std::string_view name, AttrType attribute_type) {
   return declare(*this, name, attribute_type, std::nullopt);
 }
 
+OpSchema& OpSchema::promotes(std::vector<std::string_view> slots) {
+  promoted = std::move(slots);
+  return *this;
+}
+
+OpSchema& OpSchema::keeps_halves() {
+  sees_halves = true;
+  return *this;
+}
+
 OpSchema& OpSchema::fixed() {
   attributes.back().fixed = true;
   return *this;
@@ -136,7 +145,7 @@ const AttrSchema* OpSchema::find_attribute(std::string_view name) const {
 const OpRegistry& OpRegistry::builtin() {
   static const OpRegistry* const registry = [] {
     auto* ops = new OpRegistry;
-    define_all_families(*ops);
+    ops->define_families();
     for (OpSchema& schema : ops->schemas_) {
       for (PirSpelling& spelling : schema.spellings) {
         default_to_slots(spelling.operands, schema.inputs);

@@ -84,11 +84,19 @@ struct OpSchema {
   std::vector<AttrSchema> attributes;
   std::vector<PirSpelling> spellings;
   std::function<void(Lowering&)> lowering;
+  std::vector<std::string_view> promoted;  // The input slots that are brought to one dtype.
+  bool sees_halves = false;
 
   OpSchema& in(std::string_view slot, Arity arity = Arity::kOne);
   OpSchema& out(std::string_view slot, Arity arity = Arity::kOne);
   // The input declared last holds no floating-point numbers as a rule.
   OpSchema& usually(DType dtype);
+
+  // The lowering gets these inputs in one dtype, by Paddle's rules of promotion.
+  OpSchema& promotes(std::vector<std::string_view> slots);
+  // As a rule a lowering gets float16 and bfloat16 inputs as float32, and its results are rounded back.
+  // This one gets and gives them as they are.
+  OpSchema& keeps_halves();
 
   // The C++ type of the default gives the attribute's type.
   OpSchema& attr(std::string_view name, bool fallback);
@@ -144,6 +152,8 @@ class OpRegistry {
   const std::deque<OpSchema>& all() const { return schemas_; }
 
  private:
+  void define_families();
+
   std::deque<OpSchema> schemas_;
   std::unordered_map<std::string_view, const OpSchema*> by_type_;
   std::unordered_map<std::string_view, PirOp> by_pir_name_;

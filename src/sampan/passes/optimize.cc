@@ -35,7 +35,7 @@ std::vector<Pass> optimization_passes(const Evaluator& evaluate) {
 void optimize(Graph& graph, const Evaluator& evaluate) {
   for (const Pass& pass : optimization_passes(evaluate)) pass.run(graph);
   for (const Value value : graph.sorted()) {
-    if (Graph* body = value.primitive()->body()) optimize(*body, evaluate);
+    for (Graph* body : value.primitive()->bodies()) optimize(*body, evaluate);
   }
 }
 

@@ -73,6 +73,10 @@ Value scalar_like(Value like, double value) {
 
 Value full_like(Value like, double value) { return broadcast_to(scalar_like(like, value), like.shape()); }
 
+Value value_of(Graph& graph, const Dim& size, DType dtype) {
+  return cast(graph.add_sizes(DType::kInt64, {}, {size}), dtype);
+}
+
 std::optional<double> scalar_value(Value value) {
   const auto* constant = value.as<Constant>();
   if (constant == nullptr || constant->tensor.count() != 1) return std::nullopt;

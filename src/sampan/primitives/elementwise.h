@@ -32,6 +32,29 @@ enum class Function : uint8_t {
   kTanh,
   kSigmoid,
   kErf,
+  kRound,      // Ties go away from zero.
+  kRoundEven,  // Ties go to the even neighbour.
+  kLog1p,
+  kExpm1,
+  kSin,
+  kCos,
+  kTan,
+  kAsin,
+  kAcos,
+  kAtan2,  // (y, x)
+  kSinh,
+  kCosh,
+  kAsinh,
+  kAcosh,
+  kAtanh,
+  kErfInverse,
+  kLogGamma,
+  kDigamma,
+  kBitAnd,
+  kBitOr,
+  kBitXor,
+  kShiftLeft,
+  kShiftRight,
 };
 
 // One row of the table of scalar functions. Unused arguments are 0.
@@ -75,22 +98,14 @@ struct Cast {
   bool operator==(const Cast&) const = default;
 };
 
-// Uniform float32 in [0, 1), drawn as Paddle's CPU generator draws them. Seed 0 is new on every run.
-struct Random {
-  static constexpr std::string_view kName = "random";
-  static constexpr bool kVaries = true;
-  Shape shape;
-  int64_t seed;
-
-  Type type(Graph& /*graph*/, Operands /*operands*/) const { return {DType::kFloat32, shape}; }
-};
-
 // The shape to which operands of one rank broadcast.
 Shape broadcast_shape(Graph& graph, Operands operands);
 
 // A constant of one element, with the dtype and rank of `like`.
 Value scalar_like(Value like, double value);
 Value full_like(Value like, double value);
+// `size` as a 0-D value.
+Value value_of(Graph& graph, const Dim& size, DType dtype);
 // The element of a real constant that has just one.
 std::optional<double> scalar_value(Value value);
 
@@ -116,10 +131,16 @@ inline Value operator/(double a, Value b) { return map(Function::kDivide, {a, b}
 inline Value operator-(Value x) { return x * -1; }
 
 inline Value less(Argument a, Argument b) { return map(Function::kLess, {a, b}); }
+inline Value less_equal(Argument a, Argument b) { return map(Function::kLessEqual, {a, b}); }
+inline Value equal(Argument a, Argument b) { return map(Function::kEqual, {a, b}); }
+inline Value maximum(Argument a, Argument b) { return map(Function::kMax, {a, b}); }
+inline Value minimum(Argument a, Argument b) { return map(Function::kMin, {a, b}); }
 inline Value clamp(Value x, Argument low, Argument high) { return map(Function::kClamp, {x, low, high}); }
 inline Value select(Value condition, Argument a, Argument b) {
   return map(Function::kSelect, {condition, a, b});
 }
+inline Value abs(Value x) { return map(Function::kAbs, {x}); }
+inline Value floor(Value x) { return map(Function::kFloor, {x}); }
 inline Value sqrt(Value x) { return map(Function::kSqrt, {x}); }
 inline Value exp(Value x) { return map(Function::kExp, {x}); }
 inline Value log(Value x) { return map(Function::kLog, {x}); }

@@ -5,6 +5,7 @@
 #include "sampan/base/error.h"
 #include "sampan/primitives/differentiate.h"
 #include "sampan/primitives/elementwise.h"
+#include "sampan/primitives/random.h"
 
 namespace sampan {
 namespace {
@@ -12,8 +13,9 @@ namespace {
 bool draws_random_numbers(const Graph& graph) {
   return std::ranges::any_of(graph.sorted(), [](Value value) {
     const auto* random = value.as<Random>();
-    const Graph* body = value.primitive()->body();
-    return (random != nullptr && random->seed == 0) || (body != nullptr && draws_random_numbers(*body));
+    const auto draws = [](const Graph* body) { return draws_random_numbers(*body); };
+    return (random != nullptr && random->seed == 0) ||
+           std::ranges::any_of(value.primitive()->bodies(), draws);
   });
 }
 
@@ -72,14 +74,6 @@ Type WhileGradient::type(Graph& /*graph*/, Operands operands) const {
   Type tuple;
   for (const int index : wanted) tuple.elements.push_back(operands[index].type());
   return tuple;
-}
-
-std::vector<Value> results_of(Value tuple) {
-  std::vector<Value> results;
-  results.reserve(tuple.type().elements.size());
-  for (int index = 0; index < std::ssize(tuple.type().elements); ++index)
-    results.push_back(emit(Result{index}, {tuple}));
-  return results;
 }
 
 }  // namespace sampan

@@ -5,16 +5,6 @@
 
 namespace sampan {
 
-// One element of a tuple.
-struct Result {
-  static constexpr std::string_view kName = "result";
-  int index;
-
-  Type type(Graph& /*graph*/, Operands operands) const { return operands[0].type().elements.at(index); }
-  std::string describe() const { return std::to_string(index); }
-  bool operator==(const Result&) const = default;
-};
-
 // The first `carried` operands are the state, and the first of those is the condition; the others are
 // captured. While the condition holds, the body maps (state, captured) to the next state, of the same
 // types. The result is the tuple of the last state.
@@ -24,7 +14,7 @@ struct While {
   std::shared_ptr<Graph> step;
   int carried;
 
-  Graph& body() const { return *step; }
+  std::vector<Graph*> bodies() const { return {step.get()}; }
   Type type(Graph& graph, Operands operands) const;
   Value gradient(const Backward& backward, int operand) const;
 };
@@ -40,10 +30,8 @@ struct WhileGradient {
   // Maps (state, captured, the gradients by the wanted operands after a step) to those gradients before it.
   std::shared_ptr<Graph> step_back;
 
-  Graph& body() const { return *step_back; }
+  std::vector<Graph*> bodies() const { return {step_back.get()}; }
   Type type(Graph& graph, Operands operands) const;
 };
-
-std::vector<Value> results_of(Value tuple);
 
 }  // namespace sampan

@@ -25,20 +25,6 @@ void require_inside(Graph& graph, const Shape& starts, const Shape& inner, const
   }
 }
 
-// The sizes of `x` with those of `indices`, which must agree on all axes but the last.
-Shape indexed_shape(Graph& graph, Value x, Value indices, const Dim& width) {
-  if (!is_integer(indices.dtype()))
-    invalid("indices must be integers, but they are {}", name_of(indices.dtype()));
-  require_rank(indices, x.rank(), "the indices");
-  Shape shape;
-  for (int axis = 0; axis + 1 < x.rank(); ++axis) {
-    shape.push_back(
-        graph.unify(x.size(axis), indices.size(axis), "the data has size {} where the indices have {}"));
-  }
-  shape.push_back(width);
-  return shape;
-}
-
 }  // namespace
 
 Type Reshape::type(Graph& graph, Operands operands) const {
@@ -139,25 +125,6 @@ std::optional<Shape> Concat::sizes(Operands operands) const {
   for (const Value part : operands)
     std::ranges::copy(known_sizes(part).value_or(Shape()), std::back_inserter(joined));
   return joined;
-}
-
-Type Gather::type(Graph& graph, Operands operands) const {
-  return {operands[0].dtype(), indexed_shape(graph, operands[0], operands[1], operands[1].size(-1))};
-}
-
-Value Gather::gradient(const Backward& backward, int operand) const {
-  return emit(Scatter{backward.operand(operand).size(-1)}, {backward.gradient, backward.operand(1)});
-}
-
-Type Scatter::type(Graph& graph, Operands operands) const {
-  require_floating(operands[0]);
-  graph.require(Relation::kEqual, operands[0].size(-1), operands[1].size(-1),
-                "there are {} values for {} indices");
-  return {operands[0].dtype(), indexed_shape(graph, operands[0], operands[1], width)};
-}
-
-Value Scatter::gradient(const Backward& backward, int /*operand*/) const {
-  return emit(Gather{}, {backward.gradient, backward.operand(1)});
 }
 
 Axes identity_permutation(int rank) {

@@ -74,25 +74,6 @@ struct Concat {
   bool operator==(const Concat&) const = default;
 };
 
-// result[..., j] = x[..., indices[..., j]], of operands (x, indices). An index out of range is an error.
-struct Gather {
-  static constexpr std::string_view kName = "gather";
-
-  Type type(Graph& graph, Operands operands) const;
-  Value gradient(const Backward& backward, int operand) const;
-  bool operator==(const Gather&) const = default;
-};
-
-// From zeros, result[..., indices[..., j]] += x[..., j], of operands (x, indices).
-struct Scatter {
-  static constexpr std::string_view kName = "scatter";
-  Dim width;  // Of the result's last axis.
-
-  Type type(Graph& graph, Operands operands) const;
-  Value gradient(const Backward& backward, int operand) const;
-  bool operator==(const Scatter&) const = default;
-};
-
 Axes identity_permutation(int rank);
 Axes inverse(const Axes& permutation);
 // The permutation that takes axis `from` to position `to` and keeps the others in order.

@@ -31,12 +31,11 @@ Value Reduce::gradient(const Backward& backward, int operand) const {
   for (int axis = 0; axis < x.rank(); ++axis) {
     if (shape[axis] == 1) count = count * x.size(axis);
   }
-  const Value divisor = cast(x.graph().add_sizes(DType::kInt64, {}, {count}), x.dtype());
-  return broadcast_to(backward.gradient / divisor, x.shape());
+  return broadcast_to(backward.gradient / value_of(x.graph(), count, x.dtype()), x.shape());
 }
 
 std::string Reduce::describe() const {
-  return std::array{"sum", "mean", "max", "min"}.at(static_cast<size_t>(reduction));
+  return std::array{"sum", "mean", "max", "min", "product"}.at(static_cast<size_t>(reduction));
 }
 
 Type Softmax::type(Graph& /*graph*/, Operands operands) const {

@@ -5,7 +5,7 @@
 
 namespace sampan {
 
-enum class Reduction : uint8_t { kSum, kMean, kMax, kMin };
+enum class Reduction : uint8_t { kSum, kMean, kMax, kMin, kProduct };
 
 // The reverse of Broadcast: combines along every axis where `shape`, of the operand's rank, has size 1.
 // Saying so by shape lets a gradient undo a broadcast that is decided only at run time.

@@ -137,6 +137,10 @@ const auto kTable = std::to_array<ScalarFunction>({
      [](B b, int) {
        return b.gradient * exp(-b.operand(0) * b.operand(0)) * (2 * std::numbers::inv_sqrtpi);
      }},
+    {kRound, "round", 1, kArithmetic, [](double x, double, double) { return std::round(x); },
+     [](I x, I, I) { return x; }},
+    {kRoundEven, "round_even", 1, kArithmetic, [](double x, double, double) { return std::nearbyint(x); },
+     [](I x, I, I) { return x; }},
 });
 
 }  // namespace

@@ -7,6 +7,17 @@
 #include "sampan/base/error.h"
 
 namespace sampan {
+namespace cpu {
+
+// Each is defined by the file of its name.
+void add_formulas(KernelRegistry& registry, const Loops& loops);
+void add_images(KernelRegistry& registry, const Loops& loops);
+void add_matmul(KernelRegistry& registry, const Loops& loops);
+void add_movement(KernelRegistry& registry, const Loops& loops);
+void add_reductions(KernelRegistry& registry, const Loops& loops);
+
+}  // namespace cpu
+
 namespace {
 
 const cpu::Loops& best_loops() {
@@ -36,9 +47,12 @@ std::string_view add_cpu_kernels(KernelRegistry& registry) {
   const cpu::Loops& loops = best_loops();
   registry.add<Layer>(cpu::kLibrary,
                       [&loops](const Layer& layer, Value) { return make_layer(loops, layer); });
-  for (const auto add :
-       {cpu::add_formulas, cpu::add_images, cpu::add_matmul, cpu::add_movement, cpu::add_reductions})
-    add(registry, loops);
+  cpu::add_formulas(registry, loops);
+  cpu::add_images(registry, loops);
+  cpu::add_matmul(registry, loops);
+  cpu::add_movement(registry, loops);
+  cpu::add_reductions(registry, loops);
+
   return loops.name;
 }
 

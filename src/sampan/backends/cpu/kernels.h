@@ -1,4 +1,4 @@
-// The files that hold the CPU kernels, and what they share.
+// What the CPU kernels share.
 #pragma once
 
 #include "sampan/backends/cpu/loops.h"
@@ -8,12 +8,6 @@ namespace sampan::cpu {
 
 constexpr std::string_view kLibrary = "cpu";
 constexpr int64_t kFloatBytes = sizeof(float);
-
-void add_formulas(KernelRegistry& registry, const Loops& loops);
-void add_images(KernelRegistry& registry, const Loops& loops);
-void add_matmul(KernelRegistry& registry, const Loops& loops);
-void add_movement(KernelRegistry& registry, const Loops& loops);
-void add_reductions(KernelRegistry& registry, const Loops& loops);
 
 // Registers `K`, made from (loops, attributes, node), for the float32 nodes of `P`.
 template <class P, class K>

@@ -3,6 +3,7 @@
 #include <random>
 
 #include "sampan/backends/reference/support.h"
+#include "sampan/primitives/random.h"
 
 namespace sampan::reference {
 namespace {

@@ -64,11 +64,3 @@ int64_t position_of(const Index& index, std::span<const int64_t> shape) {
 }
 
 }  // namespace sampan::reference
-
-void sampan::add_reference_kernels(KernelRegistry& registry) {
-  reference::add_elementwise(registry);
-  reference::add_movement(registry);
-  reference::add_reductions(registry);
-  reference::add_images(registry);
-  reference::add_loops(registry);
-}

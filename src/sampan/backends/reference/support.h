@@ -9,12 +9,6 @@ namespace sampan::reference {
 
 constexpr std::string_view kLibrary = "reference";
 
-void add_elementwise(KernelRegistry& registry);
-void add_movement(KernelRegistry& registry);
-void add_reductions(KernelRegistry& registry);
-void add_images(KernelRegistry& registry);
-void add_loops(KernelRegistry& registry);
-
 // Computes the output element, or row, at a position.
 using Body = std::function<void(const Args& args, int64_t position)>;
 

@@ -37,6 +37,9 @@ HWY_INLINE Vector apply(Vector a, [[maybe_unused]] Vector b, [[maybe_unused]] Ve
   if constexpr (kFunction == kLessEqual) return truth(a <= b);
   if constexpr (kFunction == kAbs) return hn::Abs(a);
   if constexpr (kFunction == kFloor) return hn::Floor(a);
+  if constexpr (kFunction == kRoundEven) return hn::Round(a);
+  // The addend is the float just under a half, so that the sum cannot round up to the next integer.
+  if constexpr (kFunction == kRound) return hn::Trunc(a + hn::CopySign(splat(0x1.fffffep-2F), a));
   if constexpr (kFunction == kSqrt) return hn::Sqrt(a);
   if constexpr (kFunction == kExp) return exponential(a);
   if constexpr (kFunction == kTanh) return hn::IfThenElse(hn::IsNaN(a), a, hn::Tanh(kTag, a));
@@ -64,5 +67,6 @@ MapLoop find_strip(Function function) {
 MapLoop map_loop(Function function) {
   using enum Function;
   return find_strip<kAdd, kSubtract, kMultiply, kDivide, kMax, kMin, kClamp, kSelect, kEqual, kLess,
-                    kLessEqual, kAbs, kFloor, kSqrt, kExp, kTanh, kSigmoid, kErf>(function);
+                    kLessEqual, kAbs, kFloor, kRound, kRoundEven, kSqrt, kExp, kTanh, kSigmoid, kErf>(
+      function);
 }

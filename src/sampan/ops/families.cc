@@ -1,6 +1,4 @@
 // The files that define operators. Each is called by name: a static library drops static initialisers.
-#pragma once
-
 #include "sampan/ops/schema.h"
 
 namespace sampan {
@@ -15,12 +13,16 @@ void define_matrices(OpRegistry& ops);
 void define_normalization(OpRegistry& ops);
 void define_reductions(OpRegistry& ops);
 
-inline void define_all_families(OpRegistry& ops) {
-  for (const auto define :
-       {define_activations, define_arithmetic, define_control_flow, define_creation, define_images,
-        define_manipulation, define_matrices, define_normalization, define_reductions}) {
-    define(ops);
-  }
+void OpRegistry::define_families() {
+  define_activations(*this);
+  define_arithmetic(*this);
+  define_control_flow(*this);
+  define_creation(*this);
+  define_images(*this);
+  define_manipulation(*this);
+  define_matrices(*this);
+  define_normalization(*this);
+  define_reductions(*this);
 }
 
 }  // namespace sampan

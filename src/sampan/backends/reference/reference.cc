@@ -1,0 +1,25 @@
+#include "sampan/backends/reference/reference.h"
+
+namespace sampan {
+namespace reference {
+
+// Each is defined by the file of its name.
+void add_elementwise(KernelRegistry& registry);
+void add_images(KernelRegistry& registry);
+void add_indexing(KernelRegistry& registry);
+void add_loops(KernelRegistry& registry);
+void add_movement(KernelRegistry& registry);
+void add_reductions(KernelRegistry& registry);
+
+}  // namespace reference
+
+void add_reference_kernels(KernelRegistry& registry) {
+  reference::add_elementwise(registry);
+  reference::add_images(registry);
+  reference::add_indexing(registry);
+  reference::add_loops(registry);
+  reference::add_movement(registry);
+  reference::add_reductions(registry);
+}
+
+}  // namespace sampan
