@@ -70,17 +70,14 @@ std::string quoted_names(const std::vector<TensorSpec>& specs) {
 
 struct Model::Compiled {
   Signature signature;
-  size_t symbol_count;
+
   std::string_view instruction_set;
   Plan plan;
   mutable Shelf<Execution, 64> idle;
 
   void bind(Execution& execution, std::span<const Tensor> feeds) const {
-    Ints symbols;
-    for (const Tensor& feed : feeds) symbols.insert(symbols.end(), feed.shape().begin(), feed.shape().end());
-    symbols.resize(symbol_count);  // The sizes of a gradient's inputs follow from the others.
     try {
-      execution.bind(symbols);
+      execution.bind(feeds);
     } catch (const Error& error) {
       throw error.within("the model cannot take " + describe(signature.inputs, feeds));
     }
@@ -140,7 +137,7 @@ Model::Model(LoweredProgram lowered, const LoadOptions& options) {
 
   const int threads = threads_for(options.threads);
   compiled_ = std::make_shared<Compiled>(
-      std::move(signature), graph.declared_sizes().size(), instruction_set,
+      std::move(signature), instruction_set,
       Plan(graph, {kernels, threads, options.partitions > 0 ? options.partitions : threads}));
 }
 

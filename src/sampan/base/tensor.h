@@ -47,6 +47,9 @@ class Tensor {
     return reinterpret_cast<T*>(data_.get());
   }
 
+  // Whether the elements are borrowed, or another tensor has them too.
+  bool is_shared() const { return data_.use_count() != 1; }
+
   // The same elements under another shape.
   Tensor reshaped(Ints shape) const;
 

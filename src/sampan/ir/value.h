@@ -37,7 +37,7 @@ struct Type {
   Shape shape;
   // A primitive with several results gives one tuple, which `Result` takes apart.
   std::vector<Type> elements;
-  // A list of tensors. `shape` has their rank, and -1 for each size on which they may differ.
+  // A list of tensors. `shape` has their rank, and -1 for each size: those may differ.
   bool is_array = false;
 
   bool operator==(const Type&) const = default;

@@ -43,10 +43,12 @@ void lower_while(Lowering& op) {
   step->set_origin(origin);
   for (size_t i = 0; i < state.size(); ++i)
     step->add_output(next_state(state[i], body.read(state[i]), operands[i].type()));
+  std::vector<Type> types;
+  for (const Value operand : operands) types.push_back(operand.type());
   std::ranges::copy(body.captures(), std::back_inserter(operands));
 
   const std::vector<Value> last =
-      results_of(emit(While{step, static_cast<int>(state.size())}, std::move(operands)));
+      results_of(emit(While{step, static_cast<int>(state.size()), types}, std::move(operands)));
   for (size_t i = 0; i < state.size(); ++i) op.scope().write(state[i], last[i]);
 }
 

@@ -9,11 +9,14 @@ namespace {
 
 // A result that is much larger than its operands is cheaper to make on each run than to keep.
 bool worth_keeping(Value value) {
+  if (value.as<Result>() != nullptr) return true;  // Its tuple has been judged.
+  const auto is_fixed = [](const Type& type) { return !type.is_array && constant_sizes(type.shape); };
+  if (!is_fixed(value.type()) || !std::ranges::all_of(value.type().elements, is_fixed)) return false;
   constexpr int64_t kSmall = 4096;
   Dim operand_elements = 0;
   for (const Value operand : value.operands()) operand_elements = operand_elements + product(operand.shape());
   const std::optional<int64_t> elements = product(value.shape()).constant();
-  return constant_sizes(value.shape()) && elements <= std::max(kSmall, 2 * operand_elements.offset());
+  return elements <= std::max(kSmall, 2 * operand_elements.offset());
 }
 
 }  // namespace

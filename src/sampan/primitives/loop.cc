@@ -19,6 +19,12 @@ bool draws_random_numbers(const Graph& graph) {
   });
 }
 
+void check_condition(Graph& graph, Value condition) {
+  if (condition.dtype() != DType::kBool || condition.type().is_array)
+    invalid("the condition must be bool, but it is {}", to_string(condition.type()));
+  graph.require(Relation::kEqual, product(condition.shape()), 1, "the condition has {} elements, not {}");
+}
+
 std::shared_ptr<Graph> step_back_of(const While& loop, const std::vector<int>& wanted) {
   if (draws_random_numbers(*loop.step))
     unimplemented("a loop that draws unseeded random numbers has no gradient");
@@ -34,7 +40,7 @@ std::shared_ptr<Graph> step_back_of(const While& loop, const std::vector<int>& w
   for (const int index : wanted) {
     before.push_back(inputs[index]);
     after.push_back(index < loop.carried ? next_state[index] : inputs[index]);
-    seeds.push_back(back->add_input(inputs[index].type()));
+    seeds.push_back(back->add_input(after.back().type()));
   }
   for (const Value gradient : differentiate(after, seeds, before)) back->add_output(gradient);
   return back;
@@ -44,13 +50,14 @@ std::shared_ptr<Graph> step_back_of(const While& loop, const std::vector<int>& w
 
 Type While::type(Graph& graph, Operands operands) const {
   SAMPAN_ASSERT(step->inputs().size() == operands.size() && std::ssize(step->outputs()) == carried);
-  const Value condition = operands[0];
-  if (condition.dtype() != DType::kBool)
-    invalid("the condition must be bool, but it is {}", name_of(condition.dtype()));
-  graph.require(Relation::kEqual, product(condition.shape()), 1, "the condition has {} elements, not {}");
-  Type tuple;
-  for (const Value state : operands.first(carried)) tuple.elements.push_back(state.type());
-  return tuple;
+  check_condition(graph, operands[0]);
+  return {.elements = results};
+}
+
+Type If::type(Graph& graph, Operands operands) const {
+  SAMPAN_ASSERT(1 + when_true->inputs().size() + when_false->inputs().size() == operands.size());
+  check_condition(graph, operands[0]);
+  return {.elements = results};
 }
 
 Value While::gradient(const Backward& backward, int operand) const {
@@ -58,10 +65,12 @@ Value While::gradient(const Backward& backward, int operand) const {
     std::vector<Value> operands = backward.result.operands();
     std::vector<int> wanted;
     for (int index = 0; index < std::ssize(backward.result.operands()); ++index) {
+      if (operands[index].type().is_array) unimplemented("a loop over a tensor array has no gradient");
       if (!is_floating(operands[index].dtype())) continue;
       wanted.push_back(index);
       const Value known = index < carried ? backward.element_gradients[index] : Value();
-      operands.push_back(known ? known : full_like(operands[index], 0));
+      const Value last = index < carried ? emit(Result{index}, {backward.result}) : operands[index];
+      operands.push_back(known ? known : full_like(last, 0));
     }
     backward.shared = emit(WhileGradient{*this, wanted, step_back_of(*this, wanted)}, std::move(operands));
   }

@@ -1,4 +1,5 @@
-// Loops. A body is a closed graph over the same symbols: what it needs from outside is an operand.
+// Loops and branches. A body is a closed graph over the same symbols: what it needs from outside is an
+// operand.
 #pragma once
 
 #include "sampan/ir/graph.h"
@@ -6,13 +7,17 @@
 namespace sampan {
 
 // The first `carried` operands are the state, and the first of those is the condition; the others are
-// captured. While the condition holds, the body maps (state, captured) to the next state, of the same
-// types. The result is the tuple of the last state.
+// captured. While the condition holds, the body maps (state, captured) to the next state. A size of the state
+// that changes is a symbol of its own in the body's input, and another in the result, which is the tuple of
+// the last state.
 struct While {
   static constexpr std::string_view kName = "while";
+  static constexpr bool kOnHost = true;
   static constexpr bool kVaries = true;  // The body may draw random numbers, or never end.
   std::shared_ptr<Graph> step;
   int carried;
+  std::vector<Type> results;
+  Shape finds;
 
   std::vector<Graph*> bodies() const { return {step.get()}; }
   Type type(Graph& graph, Operands operands) const;
@@ -24,13 +29,29 @@ struct While {
 // the loop again, keeping each state, and then goes back through them.
 struct WhileGradient {
   static constexpr std::string_view kName = "while_gradient";
+  static constexpr bool kOnHost = true;
   static constexpr bool kVaries = true;
   While loop;
   std::vector<int> wanted;  // All the floating-point operands.
   // Maps (state, captured, the gradients by the wanted operands after a step) to those gradients before it.
   std::shared_ptr<Graph> step_back;
 
-  std::vector<Graph*> bodies() const { return {step_back.get()}; }
+  std::vector<Graph*> bodies() const { return {loop.step.get(), step_back.get()}; }
+  Type type(Graph& graph, Operands operands) const;
+};
+
+// Its operands are the condition, the inputs of the first branch, and those of the second. The result is the
+// tuple of the outputs of the branch that runs. A size on which the branches differ is found.
+struct If {
+  static constexpr std::string_view kName = "if";
+  static constexpr bool kOnHost = true;
+  static constexpr bool kVaries = true;
+  std::shared_ptr<Graph> when_true;
+  std::shared_ptr<Graph> when_false;
+  std::vector<Type> results;
+  Shape finds;
+
+  std::vector<Graph*> bodies() const { return {when_true.get(), when_false.get()}; }
   Type type(Graph& graph, Operands operands) const;
 };
 

@@ -1,204 +1,183 @@
 #include "sampan/runtime/execution.h"
 
 #include <algorithm>
-#include <chrono>
-#include <cstring>
 
-#include "sampan/base/cpu.h"
 #include "sampan/base/error.h"
 #include "sampan/base/flags.h"
-#include "sampan/base/thread_pool.h"
 #include "sampan/runtime/diagnostics.h"
 
 namespace sampan {
-namespace {
 
-using Kind = Plan::Storage::Kind;
+// The state of one plan: the outermost, or a body.
+class Execution::Frame final : Host {
+ public:
+  Frame(const Plan& plan, RunContext& context) : plan_(plan), context_(context) {
+    for (const Plan::Instruction& instruction : plan.instructions) {
+      State& state = states_.emplace_back();
+      if (const auto* segment = std::get_if<Segment>(&instruction.work)) {
+        state.segment = std::make_unique<SegmentRun>(*segment, context);
+      } else {
+        for (const Plan& body : std::get<HostStep>(instruction.work).bodies)
+          state.bodies.push_back(std::make_unique<Frame>(body, context));
+      }
+    }
+  }
 
-double now() {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
+  SegmentRun& first_segment() const { return *states_[0].segment; }
 
-}  // namespace
+  Data run(Data registers) {
+    registers.resize(plan_.register_count);
+    for (const auto& [target, tensor] : plan_.constants) registers[target] = tensor;
+    find_symbols(plan_.input_findings, registers);
+    for (current_ = 0; current_ < states_.size(); ++current_) {
+      const Plan::Instruction& instruction = plan_.instructions[current_];
+      const auto outputs = registers.begin() + instruction.first_output;
+      if (SegmentRun* segment = states_[current_].segment.get()) {
+        std::vector<Tensor> inputs;
+        inputs.reserve(instruction.inputs.size());
+        for (const Plan::Operand& input : instruction.inputs)
+          inputs.push_back(std::get<Tensor>(read(input, registers)));
+        std::ranges::move(segment->run(inputs), outputs);
+      } else {
+        std::ranges::move(run_step(std::get<HostStep>(instruction.work), read(instruction.inputs, registers)),
+                          outputs);
+        find_symbols(instruction.findings, registers);
+      }
+    }
+    return read(plan_.outputs, registers);
+  }
+
+  void shrink() const {
+    for (const State& state : states_) {
+      if (state.segment) state.segment->shrink();
+      for (const auto& body : state.bodies) body->shrink();
+    }
+  }
+
+ private:
+  // For one instruction.
+  struct State {
+    std::unique_ptr<SegmentRun> segment;
+    std::vector<std::unique_ptr<Frame>> bodies;
+  };
+
+  int threads() const override { return plan_.threads; }
+  void set_symbol(int index, int64_t value) override { context_.symbols[index] = value; }
+  Data run_body(int index, Data inputs) override {
+    return states_[current_].bodies[index]->run(std::move(inputs));
+  }
+
+  static Datum read(const Plan::Operand& operand, Data& registers) {
+    if (operand.is_last_use) return std::move(registers[operand.source]);
+    return registers[operand.source];
+  }
+
+  static Data read(std::span<const Plan::Operand> operands, Data& registers) {
+    Data data;
+    data.reserve(operands.size());
+    for (const Plan::Operand& operand : operands) data.push_back(read(operand, registers));
+    return data;
+  }
+
+  void find_symbols(std::span<const Plan::Finding> findings, const Data& registers) {
+    for (const auto& [source, axis, symbol] : findings)
+      set_symbol(symbol, std::get<Tensor>(registers[source]).shape()[axis]);
+  }
+
+  Data run_step(const HostStep& step, Data operands) {
+    Profiler* const profiler = context_.profiler;
+    // Less what the bodies' steps add meanwhile.
+    const auto own_clock = [&] { return profiler != nullptr ? Profiler::now() - profiler->seconds() : 0; };
+    const double start = own_clock();
+    Data results;
+    try {
+      results = step.function(std::move(operands), *this);
+      check(results, step.results);
+    } catch (const Error& error) {
+      if (!step.origin || !step.bodies.empty()) throw;  // A body's own steps are to blame.
+      throw step.origin->blame(error, [&](const Dim& size) {
+        return std::to_string(evaluate(size, context_.symbols).value_or(-1));
+      });
+    }
+    if (profiler != nullptr) {
+      const Tensor* first = std::get_if<Tensor>(results.data());
+      profiler->add(&step, {.kernel = step.name,
+                            .library = "host",
+                            .source = step.origin ? step.origin->label : "",
+                            .shape = first != nullptr ? first->shape() : Ints(),
+                            .duration = own_clock() - start});
+    }
+    return results;
+  }
+
+  // Kernels trust dtypes and ranks. Each segment checks the sizes of its inputs.
+  static void check(const Data& results, std::span<const Type> types) {
+    SAMPAN_ASSERT(results.size() == types.size());
+    for (size_t i = 0; i < types.size(); ++i) {
+      if (types[i].is_array) continue;
+      const auto& tensor = std::get<Tensor>(results[i]);
+      if (tensor.dtype() != types[i].dtype || tensor.shape().size() != types[i].shape.size()) {
+        invalid("a result is {} {}, where {} of rank {} is needed", name_of(tensor.dtype()),
+                to_string(tensor.shape()), name_of(types[i].dtype), types[i].shape.size());
+      }
+    }
+  }
+
+  const Plan& plan_;
+  RunContext& context_;
+  std::vector<State> states_;
+  size_t current_ = 0;
+};
 
 Execution::Execution(const Plan& plan)
     : plan_(plan),
-      shapes_(plan),
-      schedule_(plan, shapes_),
-      recyclers_(plan.outputs.size()),
-      addresses_(plan.storages.size()),
-      workers_(plan.threads) {}
+      context_{.symbols = Ints(plan.symbol_count)},
+      frame_(std::make_unique<Frame>(plan, context_)) {}
 
-void Execution::bind(std::span<const int64_t> symbols) {
-  const bool checks = flags().check_nan_inf.enabled();
-  if (bound_ && checks == checks_results_ && std::ranges::equal(symbols, shapes_.symbols())) return;
-  checks_results_ = checks;
-  bound_ = false;
-  shapes_.bind(symbols);
-  schedule_.make(!checks);  // Only a whole result can be checked.
-  place_temporaries();
-  bound_ = true;
+Execution::~Execution() = default;
+
+void Execution::bind(std::span<const Tensor> inputs) {
+  for (const auto& [source, axis, symbol] : plan_.input_findings)
+    context_.symbols[symbol] = inputs[source].shape()[axis];
+  frame_->first_segment().bind();
 }
 
-void Execution::place_temporaries() {
-  blocks_.clear();
-  for (const Plan::Storage& storage : plan_.storages) {
-    if (storage.kind == Kind::kTemporary && schedule_.ring(storage.first_step).rows == 0) {
-      blocks_.push_back({shapes_.bytes(storage.slot), schedule_.stage_of(storage.first_step),
-                         schedule_.stage_of(storage.last_step)});
-    } else {
-      blocks_.push_back({});
-    }
-  }
-  temporary_bytes_ = memory_planner_.place(blocks_);
-}
-
-// Allocates, and returns the results.
-std::vector<Tensor> Execution::locate_storages(std::span<const Tensor> inputs) {
-  const int64_t need = temporary_bytes_ + schedule_.worker_bytes() * plan_.threads;
-  arena_.reserve(need);
-  arena_.poison();
-  arena_needs_.record(need);
-
-  std::vector<Tensor> results;
-  results.reserve(plan_.outputs.size());
-  for (const int slot : plan_.outputs) {
-    const View& view = shapes_.view(slot);
-    results.emplace_back(view.dtype, Ints(view.shape.begin(), view.shape.end()),
-                         recyclers_[results.size()].allocate(shapes_.bytes(slot)));
-  }
-  for (size_t i = 0; i < plan_.storages.size(); ++i) {
-    const Plan::Storage& storage = plan_.storages[i];
-    switch (storage.kind) {
-      case Kind::kInput: addresses_[i] = inputs[storage.index].data(); break;
-      case Kind::kConstant: addresses_[i] = plan_.constants[storage.index].data(); break;
-      case Kind::kOutput: addresses_[i] = results[storage.index].data(); break;
-      case Kind::kTemporary: addresses_[i] = arena_.data() + blocks_[i].offset; break;
-    }
-  }
-  return results;
+std::span<const int64_t> Execution::input_shape(int index) const {
+  return frame_->first_segment().input_shape(index);
 }
 
 std::vector<Tensor> Execution::run(std::span<const Tensor> inputs, std::vector<StepProfile>* profile) {
-  SAMPAN_ASSERT(bound_ && inputs.size() == plan_.inputs.size());
-  std::vector<Tensor> results = locate_storages(inputs);
+  const bool prints = flags().benchmark.enabled() && !inputs.empty();  // Not while constants are folded.
+  Profiler profiler;
+  context_.profiler = profile != nullptr || prints ? &profiler : nullptr;
+  context_.arena_need = 0;
 
-  const bool prints =
-      flags().benchmark.enabled() && !plan_.inputs.empty();  // Not while constants are folded.
-  if (profile != nullptr || prints) {
-    std::vector<StepProfile> steps = run_timed();
-    if (prints) print_times(steps);
-    if (profile != nullptr) *profile = std::move(steps);
-  } else {
-    for (const Schedule::Stage& stage : schedule_.stages()) run_stage(stage, false);
+  std::vector<Tensor> results;
+  for (Datum& output : frame_->run(Data(inputs.begin(), inputs.end()))) {
+    const Tensor tensor = std::get<Tensor>(std::move(output));
+    if (!tensor.is_shared()) {
+      results.push_back(tensor);
+      continue;
+    }
+    std::copy_n(tensor.data(), tensor.bytes(), results.emplace_back(tensor.dtype(), tensor.shape()).data());
   }
 
-  for (size_t i = 0; i < results.size(); ++i) {
-    const std::byte* source = addresses_[plan_.slots[plan_.outputs[i]].storage];
-    if (source != results[i].data()) std::copy_n(source, results[i].bytes(), results[i].data());
-  }
-  if (flags().use_system_allocator.enabled()) arena_ = Buffer();
+  arena_needs_.record(context_.arena_need);
+  if (flags().use_system_allocator.enabled()) context_.arena = Buffer();
+  std::vector<StepProfile> steps = std::move(profiler).rows();
+  if (prints) print_times(steps);
+  if (profile != nullptr) *profile = std::move(steps);
   return results;
 }
 
-std::vector<StepProfile> Execution::run_timed() {
-  for (Worker& worker : workers_) worker.seconds.assign(plan_.steps.size(), 0);
-  std::vector<double> times{now()};
-  for (const Schedule::Stage& stage : schedule_.stages()) {
-    run_stage(stage, true);
-    times.push_back(now());
-  }
-  std::vector<StepProfile> profile;
-  for (size_t i = 0; i + 1 < times.size(); ++i)
-    report(schedule_.stages()[i], times[i] - times[0], times[i + 1] - times[0], profile);
-  return profile;
-}
-
-void Execution::run_stage(const Schedule::Stage& stage, bool timed) {
-  const auto task = [&](int64_t index, int worker) { run_task(stage.tasks.begin + index, worker, timed); };
-  parallel_for(stage.tasks.size(), plan_.threads, std::ref(task));
-  if (checks_results_) check_results(static_cast<int>(stage.steps.begin));
-}
-
-void Execution::check_results(int step) const {
-  for (const int slot : plan_.steps[step].outputs) {
-    View result = shapes_.view(slot);
-    result.data = addresses_[plan_.slots[slot].storage];
-    try {
-      require_finite(result);
-    } catch (const Error& error) {
-      throw shapes_.blame(error, plan_.steps[step].origin.get());
-    }
-  }
-}
-
-void Execution::run_task(int64_t task, int worker, bool timed) {
-  const FlushDenormals flush;
-  std::byte* const memory = arena_.data() + temporary_bytes_ + worker * schedule_.worker_bytes();
-  std::vector<View>& operands = workers_[worker].operands;
-  const auto add_operand = [&](int slot) {
-    View& view = operands.emplace_back(shapes_.view(slot));
-    const int source = plan_.storage_of(slot).first_step;
-    view.ring = source < 0 ? 0 : schedule_.ring(source).rows;
-    view.data =
-        view.ring > 0 ? memory + schedule_.ring(source).offset : addresses_[plan_.slots[slot].storage];
-  };
-
-  for (const Schedule::Call& call : schedule_.calls(task)) {
-    const Plan::Step& step = plan_.steps[call.step];
-    operands.clear();
-    std::ranges::for_each(step.inputs, add_operand);
-    std::ranges::for_each(step.outputs, add_operand);
-    Args args = shapes_.args(call.step);
-    args.inputs = std::span(operands).first(step.inputs.size());
-    args.outputs = std::span(operands).last(step.outputs.size());
-    args.scratch = memory;
-
-    const double start = timed ? now() : 0;
-    try {
-      step.kernel->run(args, call.tile);
-    } catch (const Error& error) {
-      throw shapes_.blame(error, step.origin.get());
-    }
-    if (timed) workers_[worker].seconds[call.step] += now() - start;
-  }
-}
-
-void Execution::report(const Schedule::Stage& stage, double start, double end,
-                       std::vector<StepProfile>& profile) const {
-  double busy = 0;
-  for (auto index = static_cast<int>(stage.steps.begin); index < stage.steps.end; ++index) {
-    const Plan::Step& step = plan_.steps[index];
-    const std::span<const int64_t> shape = shapes_.view(step.outputs[0]).shape;
-    StepProfile& row = profile.emplace_back(
-        StepProfile{step.name, std::string(step.library), step.origin ? step.origin->label : "",
-                    Ints(shape.begin(), shape.end()),
-                    static_cast<double>(evaluate(step.flops, shapes_.symbols()).value_or(0)),
-                    shapes_.work(index).weight_bytes});
-    row.streamed = schedule_.ring(index).rows > 0;
-    for (const int slot : step.inputs) row.bytes += shapes_.bytes(slot);
-    for (const int slot : step.outputs) row.bytes += shapes_.bytes(slot);
-    for (const Worker& worker : workers_) row.duration += worker.seconds[index];
-    busy += row.duration;
-  }
-  const double scale = busy > 0 ? (end - start) / busy : 0;
-  for (StepProfile& row : std::span(profile).last(stage.steps.size())) {
-    row.start = start;
-    row.duration *= scale;
-    start += row.duration;
-  }
-}
-
 void Execution::shrink() {
-  if (arena_needs_.is_excessive(arena_)) arena_ = Buffer();
-  std::ranges::for_each(recyclers_, &Recycler::shrink);
+  if (arena_needs_.is_excessive(context_.arena)) context_.arena = Buffer();
+  frame_->shrink();
 }
 
 std::vector<Tensor> evaluate(const Graph& graph, const KernelRegistry& kernels) {
   const Plan plan(graph, {kernels});
-  Execution execution(plan);
-  execution.bind({});
-  return execution.run({});
+  return Execution(plan).run({});
 }
 
 }  // namespace sampan

@@ -41,10 +41,10 @@ struct View {
 struct Args {
   std::span<const View> inputs;
   std::span<const View> outputs;
-  std::span<const int64_t> sizes;    // The values of Kernel::sizes().
-  std::span<const int64_t> symbols;  // For running a body.
-  std::byte* scratch = nullptr;      // Work::scratch bytes, aligned, for this call alone.
-  const void* setup = nullptr;       // Work::setup
+  std::span<const int64_t> sizes;  // The values of Kernel::sizes().
+
+  std::byte* scratch = nullptr;  // Work::scratch bytes, aligned, for this call alone.
+  const void* setup = nullptr;   // Work::setup
 
   const View& output() const { return outputs[0]; }
   template <class Setup>

@@ -1,160 +1,209 @@
+// Cuts a graph into segments. A node's level counts the host steps that must run, one after another, before
+// its operands and its sizes are known. Each level is one segment, followed by its host steps.
 #include "sampan/runtime/plan.h"
 
 #include <algorithm>
+#include <set>
 
 #include "sampan/base/error.h"
-#include "sampan/base/flags.h"
-#include "sampan/primitives/loop.h"
-#include "sampan/primitives/movement.h"
 
 namespace sampan {
 namespace {
 
-using Kind = Plan::Storage::Kind;
-
-// Rounding depends on how work is cut, but not on who does it.
-constexpr int kFixedPartitions = 16;
-
-// The other nodes only name memory that exists already.
-bool needs_kernel(Value value) {
-  return value.as<Input>() == nullptr && value.as<Constant>() == nullptr && value.as<Reshape>() == nullptr &&
-         value.as<Result>() == nullptr;
-}
+bool is_constant(Value value) { return value.as<Constant>() != nullptr; }
+bool is_on_host(Value value) { return value.primitive()->on_host(); }
 
 class Planner {
  public:
-  Planner(Plan& plan, const Graph& graph) : plan_(plan), graph_(graph), step_of_(graph), slot_of_(graph) {}
+  Planner(Plan& plan, const Graph& graph, const PlanOptions& options)
+      : plan_(plan),
+        graph_(graph),
+        options_(options),
+        steps_(graph),
+        level_of_(graph),
+        segment_of_(graph, -1),
+        register_of_(graph, -1),
+        symbol_levels_(plan.symbol_count) {}
 
-  void run(const PlanOptions& options) {
-    for (const Guard& guard : graph_.guards()) {
-      plan_.checks.push_back({guard, plan_.tape.slot_of(guard.left), plan_.tape.slot_of(guard.right)});
+  void run() {
+    add_inputs();
+    for (const Value value : graph_.sorted()) {
+      try {
+        assign_level(value);
+      } catch (const Error& error) {
+        throw value.origin() ? error.within(value.origin()->label) : error;
+      }
     }
-    for (const Value input : graph_.inputs()) {
-      slot_of_[input] = add_stored(input.type(), Kind::kInput, plan_.inputs.size());
-      plan_.inputs.push_back(slot_of_[input]);
-    }
-    std::vector<Value> order = graph_.sorted();
-    for (const Value value : order) {
-      if (needs_kernel(value)) step_of_[value] = make_step(value, options);
-    }
-    gather_streams(order);
-    for (const Value value : order) place(value);
-    for (const Value output : graph_.outputs()) add_output(slot_of_[output]);
+    for (const Guard& guard : graph_.guards())
+      level(level_of(std::array{guard.left, guard.right})).nodes.guards.push_back(guard);
+    connect_segments();
+    for (Level& each : levels_) append(each);
+    plan_.outputs = operands_for(graph_.outputs());
+    mark_last_uses();
+    plan_.symbols.assign(symbols_.begin(), symbols_.end());
   }
 
  private:
-  std::shared_ptr<Plan::Step> make_step(Value value, const PlanOptions& options) {
-    auto step = std::make_shared<Plan::Step>(Plan::Step{.origin = value.origin()});
-    try {
-      KernelRegistry::Choice choice = options.kernels.choose(value, options);
-      step->kernel = std::move(choice.kernel);
-      step->library = choice.library;
-      step->flops = value.primitive()->flops(value);
-    } catch (const Error& error) {
-      throw value.origin() ? error.within(value.origin()->label) : error;
-    }
-    step->name = step->kernel->name();
-    if (step->name.empty()) step->name = value.primitive()->name();
-    step->sizes = on_tape(step->kernel->sizes());
-    return step;
+  struct Level {
+    SegmentNodes nodes;
+    std::vector<std::pair<Value, HostStep>> host_steps;
+  };
+
+  Level& level(int index) {
+    if (index >= std::ssize(levels_)) levels_.resize(index + 1);
+    return levels_[index];
   }
 
-  bool streams(Value user, Value operand) const {
-    if (!step_of_[user]) return false;
-    for (int index = 0; index < std::ssize(user.operands()); ++index) {
-      if (user.operand(index) == operand && !step_of_[user]->kernel->streams_input(index)) return false;
-    }
-    return true;
-  }
-
-  // Moves each step whose result can be streamed down to the step where the stream ends, so that bind
-  // finds whole streams among consecutive steps.
-  void gather_streams(std::vector<Value>& order) {
-    ValueMap<int64_t> position_of(graph_);
-    ValueMap<int64_t> stream_end(graph_);
-    for (int64_t position = std::ssize(order) - 1; position >= 0; --position) {
-      const Value value = order[position];
-      const std::vector<Value>& users = value.users();
-      const bool streamed = step_of_[value] && step_of_[value]->kernel->streams_output() &&
-                            std::ssize(users) == value.use_count() &&
-                            std::ranges::all_of(users, [&](Value user) {
-                              return streams(user, value) && stream_end[user] == stream_end[users[0]];
-                            });
-      position_of[value] = position;
-      stream_end[value] = streamed ? stream_end[users[0]] : position;
-      if (streamed) step_of_[value]->streamed = true;
-    }
-    std::ranges::sort(order, {},
-                      [&](Value value) { return std::pair(stream_end[value], position_of[value]); });
-  }
-
-  void place(Value value) {
-    if (const auto* constant = value.as<Constant>()) {
-      slot_of_[value] = add_stored(value.type(), Kind::kConstant, plan_.constants.size());
-      plan_.constants.push_back(constant->tensor);
-    } else if (value.as<Reshape>() != nullptr) {
-      slot_of_[value] = add_slot(value.type(), plan_.slots[slot_of_[value.operand(0)]].storage);
-    } else if (const auto* result = value.as<Result>()) {
-      slot_of_[value] = slot_of_[value.operand(0)] + result->index;
-    } else if (step_of_[value]) {
-      append_step(value);
+  void add_inputs() {
+    SegmentNodes& first = level(0).nodes;
+    std::set<int> found;
+    for (const Value input : graph_.inputs()) {
+      register_of_[input] = plan_.register_count++;
+      if (!input.type().is_array) first.inputs.push_back(input);
+      for (int axis = 0; axis < input.rank(); ++axis) {
+        if (const std::optional<int> symbol = input.size(axis).symbol_index();
+            symbol && found.insert(*symbol).second)
+          plan_.input_findings.push_back({register_of_[input], axis, *symbol});
+      }
     }
   }
 
-  void append_step(Value value) {
-    const int position = static_cast<int>(plan_.steps.size());
-    Plan::Step& step = plan_.steps.emplace_back(std::move(*step_of_[value]));
-    for (const Value operand : value.operands()) {
-      step.inputs.push_back(slot_of_[operand]);
-      plan_.storages[plan_.slots[slot_of_[operand]].storage].last_step = position;
+  // Levels
+
+  int level_of(const Dim::Atom& atom) {
+    if (atom.kind == Dim::Atom::Kind::kSymbol) return symbol_levels_[atom.left.offset()];
+    if (const auto known = atom_levels_.find(atom.id); known != atom_levels_.end()) return known->second;
+    const int result = level_of(std::array{atom.left, atom.right});
+    return atom_levels_[atom.id] = result;
+  }
+
+  int level_of(std::span<const Dim> sizes) {
+    int result = 0;
+    for (const Dim& size : sizes) {
+      for (const Dim::Term& term : size.terms()) {
+        for (const auto& factor : term.factors) result = std::max(result, level_of(*factor));
+      }
     }
-    const Type& type = value.type();
-    for (const Type& element : type.elements.empty() ? std::vector{type} : type.elements) {
-      step.outputs.push_back(add_stored(element, Kind::kTemporary, 0));
-      plan_.storages.back().first_step = plan_.storages.back().last_step = position;
+    return result;
+  }
+
+  void assign_level(Value value) {
+    if (value.as<Input>() != nullptr || is_constant(value)) return;
+    int& index = level_of_[value];
+    index = level_of(value.shape());
+    for (const Type& element : value.type().elements) index = std::max(index, level_of(element.shape));
+    for (const Value operand : value.operands()) index = std::max(index, level_of_[operand]);
+
+    if (is_on_host(value)) {
+      HostStep step = make_host_step(value, options_);
+      for (const Plan& body : step.bodies) {
+        for (const int symbol : body.symbols) index = std::max(index, symbol_levels_[symbol]);
+        symbols_.insert(body.symbols.begin(), body.symbols.end());
+      }
+      level(index++).host_steps.emplace_back(value, std::move(step));
+      for (const Dim& found : value.primitive()->finds())
+        symbol_levels_[found.symbol_index().value()] = index;
+    } else if (value.as<Result>() == nullptr || !is_on_host(value.operand(0))) {
+      steps_[value] = make_step(value, options_);
+      if (steps_[value]) index = std::max(index, level_of(steps_[value]->kernel->sizes()));
+      level(index).nodes.inside.push_back(value);
+      segment_of_[value] = index;
     }
-    slot_of_[value] = step.outputs[0];
   }
 
-  // A step writes straight into the caller's result where it can; other results are copied at the end.
-  void add_output(int slot) {
-    Plan::Storage& storage = plan_.storages[plan_.slots[slot].storage];
-    if (storage.kind == Kind::kTemporary) {
-      storage.kind = Kind::kOutput;
-      storage.index = static_cast<int>(plan_.outputs.size());
+  // Makes each value that leaves a segment one of its outputs, and an input of the segments that read it.
+  void connect_segments() {
+    ValueMap<char> leaves(graph_);
+    const auto read_outside = [&](Value value) {
+      if (segment_of_[value] >= 0 && std::exchange(leaves[value], 1) == 0)
+        levels_[segment_of_[value]].nodes.outputs.push_back(value);
+    };
+    std::ranges::for_each(graph_.outputs(), read_outside);
+    ValueMap<int> last_reader(graph_, -1);
+    for (const Value input : graph_.inputs()) last_reader[input] = 0;
+    for (int index = 0; index < std::ssize(levels_); ++index) {
+      SegmentNodes& nodes = levels_[index].nodes;
+      for (const Value value : nodes.inside) {
+        for (const Value operand : value.operands()) {
+          if (segment_of_[operand] == index || is_constant(operand)) continue;
+          if (std::exchange(last_reader[operand], index) != index) nodes.inputs.push_back(operand);
+          read_outside(operand);
+        }
+      }
+      for (const auto& [value, step] : levels_[index].host_steps)
+        std::ranges::for_each(value.operands(), read_outside);
     }
-    plan_.outputs.push_back(slot);
   }
 
-  std::vector<int> on_tape(const Shape& sizes) {
-    std::vector<int> slots;
-    for (const Dim& size : sizes) slots.push_back(plan_.tape.slot_of(size));
-    return slots;
+  // Instructions
+
+  int register_of(Value value) {
+    if (register_of_[value] >= 0) return register_of_[value];
+    if (const auto* result = value.as<Result>()) return register_of_[value.operand(0)] + result->index;
+    plan_.constants.emplace_back(plan_.register_count, value.as<Constant>()->tensor);
+    return register_of_[value] = plan_.register_count++;
   }
 
-  int add_slot(const Type& type, int storage) {
-    plan_.slots.push_back({type.dtype, on_tape(type.shape), storage});
-    return static_cast<int>(plan_.slots.size()) - 1;
+  std::vector<Plan::Operand> operands_for(Operands values) {
+    std::vector<Plan::Operand> operands;
+    for (const Value value : values) operands.push_back({register_of(value)});
+    return operands;
   }
 
-  int add_stored(const Type& type, Kind kind, size_t index) {
-    const int slot = add_slot(type, static_cast<int>(plan_.storages.size()));
-    plan_.storages.push_back({kind, static_cast<int>(index), slot});
-    return slot;
+  void append(Level& each) {
+    const SegmentNodes& nodes = each.nodes;
+    if (plan_.instructions.empty() || !nodes.inside.empty() || !nodes.guards.empty()) {
+      Segment segment = make_segment(nodes, steps_, options_);
+      symbols_.insert(segment.tape.symbols().begin(), segment.tape.symbols().end());
+      plan_.instructions.push_back({std::move(segment), operands_for(nodes.inputs), plan_.register_count});
+      for (const Value output : nodes.outputs) register_of_[output] = plan_.register_count++;
+    }
+    for (auto& [value, step] : each.host_steps) {
+      std::vector<Plan::Operand> operands = operands_for(value.operands());
+      register_of_[value] = plan_.register_count;
+      std::vector<Plan::Finding> findings;
+      std::set<Dim> wanted(value.primitive()->finds().begin(), value.primitive()->finds().end());
+      for (const Type& type : step.results) {
+        for (int axis = 0; axis < std::ssize(type.shape); ++axis) {
+          if (wanted.erase(type.shape[axis]) > 0)
+            findings.push_back({plan_.register_count, axis, type.shape[axis].symbol_index().value()});
+        }
+        ++plan_.register_count;
+      }
+      plan_.instructions.push_back(
+          {std::move(step), std::move(operands), register_of_[value], std::move(findings)});
+    }
+  }
+
+  void mark_last_uses() {
+    std::vector<char> used_later(plan_.register_count);
+    const auto mark = [&](std::vector<Plan::Operand>& operands) {
+      for (auto operand = operands.rbegin(); operand != operands.rend(); ++operand)
+        operand->is_last_use = std::exchange(used_later[operand->source], 1) == 0;
+    };
+    mark(plan_.outputs);
+    for (auto each = plan_.instructions.rbegin(); each != plan_.instructions.rend(); ++each)
+      mark(each->inputs);
   }
 
   Plan& plan_;
   const Graph& graph_;
-  ValueMap<std::shared_ptr<Plan::Step>> step_of_;
-  ValueMap<int> slot_of_;  // The first of them, for a tuple.
+  const PlanOptions& options_;
+  ValueMap<std::shared_ptr<Segment::Step>> steps_;
+  ValueMap<int> level_of_;     // The first level that may read the value.
+  ValueMap<int> segment_of_;   // The level whose segment computes it, or -1.
+  ValueMap<int> register_of_;  // The first of them, for a tuple.
+  std::vector<int> symbol_levels_;
+  std::unordered_map<uint64_t, int> atom_levels_;
+  std::vector<Level> levels_;
+  std::set<int> symbols_;
 };
 
 }  // namespace
 
 Plan::Plan(const Graph& graph, const PlanOptions& options)
-    : threads(options.threads),
-      partitions(flags().cpu_deterministic.enabled() ? kFixedPartitions : options.partitions) {
-  Planner(*this, graph).run(options);
+    : threads(options.threads), symbol_count(static_cast<int>(graph.declared_sizes().size())) {
+  Planner(*this, graph, options).run();
 }
 
 }  // namespace sampan

@@ -1,63 +1,74 @@
-// A graph made ready to run at any shape: its kernels in order, and its sizes as a tape. A plan is
-// immutable and does not need the graph afterwards. All that a run changes is in its Execution.
+// A graph made ready to run at any shape. It is a list of instructions over registers, each of them a segment
+// of kernels or a host step: a loop, a branch, or a function whose results have sizes that depend on data.
+// A plan is immutable and does not need the graph afterwards. All that a run changes is in its Execution.
 #pragma once
 
-#include "sampan/ir/graph.h"
-#include "sampan/ir/tape.h"
-#include "sampan/runtime/kernel.h"
+#include <variant>
+
+#include "sampan/runtime/segment.h"
 
 namespace sampan {
+
+// What a register holds: a tensor, or a tensor array, in which an element that was never written is
+// undefined.
+using Datum = std::variant<Tensor, std::vector<Tensor>>;
+using Data = std::vector<Datum>;
+
+struct Plan;
+
+// What a host step may use while it runs.
+class Host {
+ public:
+  virtual ~Host() = default;
+
+  virtual int threads() const = 0;
+  virtual void set_symbol(int index, int64_t value) = 0;
+  // Runs one of HostStep::bodies.
+  virtual Data run_body(int index, Data inputs) = 0;
+};
+
+struct HostStep {
+  // An operand that nothing else needs is the function's own, so an array can grow in place.
+  std::function<Data(Data operands, Host& host)> function;
+  std::vector<Plan> bodies;
+  std::vector<Type> results;
+  std::string name;
+  std::shared_ptr<const Origin> origin;
+};
+
+// For a node whose primitive is `on_host`.
+HostStep make_host_step(Value value, const PlanOptions& options);
 
 struct Plan {
   Plan(const Graph& graph, const PlanOptions& options);
 
-  // Memory that holds one value, and any reshapes of it.
-  struct Storage {
-    enum class Kind : uint8_t { kInput, kConstant, kOutput, kTemporary };
-    Kind kind = Kind::kTemporary;
-    int index = 0;  // Among the plan's inputs, constants or outputs.
-    int slot = 0;   // The value that it was made for.
-    int first_step = -1;
-    int last_step = -1;
+  // A symbol takes its value from a size of the tensor in a register.
+  struct Finding {
+    int source;
+    int axis;
+    int symbol;
   };
-
-  struct Slot {
-    DType dtype;
-    std::vector<int> shape;  // On the tape.
-    int storage;
+  struct Operand {
+    int source;
+    bool is_last_use = false;
   };
-
-  struct Step {
-    std::unique_ptr<Kernel> kernel;
-    std::vector<int> inputs;  // Slots.
-    std::vector<int> outputs;
-    std::vector<int> sizes;  // On the tape.
-    // Only kernels that stream it read the result, so it may live in a ring.
-    bool streamed = false;
-    std::string name;
-    std::string_view library;
-    std::shared_ptr<const Origin> origin;
-    Dim flops;
+  struct Instruction {
+    std::variant<Segment, HostStep> work;
+    std::vector<Operand> inputs;
+    int first_output = 0;  // The others follow it.
+    std::vector<Finding> findings;
   };
-
-  struct Check {
-    Guard guard;
-    int left;  // On the tape.
-    int right;
-  };
-
-  const Storage& storage_of(int slot) const { return storages[slots[slot].storage]; }
 
   int threads;
-  int partitions;
-  Tape tape;
-  std::vector<Check> checks;
-  std::vector<Tensor> constants;
-  std::vector<Storage> storages;
-  std::vector<Slot> slots;
-  std::vector<Step> steps;
-  std::vector<int> inputs;  // Slots.
-  std::vector<int> outputs;
+  int symbol_count;
+  std::vector<int> symbols;  // Those that it reads, at any depth.
+  // The inputs come in the first registers.
+  int register_count = 0;
+  std::vector<Finding> input_findings;
+  std::vector<std::pair<int, Tensor>> constants;
+  // The first is a segment that takes every input that is a tensor.
+  std::vector<Instruction> instructions;
+  std::vector<Operand> outputs;
 };
 
 }  // namespace sampan

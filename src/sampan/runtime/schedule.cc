@@ -58,16 +58,16 @@ void Schedule::make(bool streaming) {
   calls_.clear();
   tasks_.clear();
   stages_.clear();
-  steps_.assign(plan_.steps.size(), {});
-  needed_.resize(plan_.steps.size() * plan_.partitions);
+  steps_.assign(segment_.steps.size(), {});
+  needed_.resize(segment_.steps.size() * segment_.partitions);
   worker_bytes_ = 0;
 
   // Streams are found from their ends, so the stages are too.
-  for (int last = static_cast<int>(plan_.steps.size()) - 1; last >= 0;) {
+  for (int last = static_cast<int>(segment_.steps.size()) - 1; last >= 0;) {
     const int64_t first_task = std::ssize(tasks_);
-    const int first = streaming ? stream_start(last, plan_.partitions) : last;
+    const int first = streaming ? stream_start(last, segment_.partitions) : last;
     if (first < last) {
-      add_stripes(first, last, plan_.partitions);
+      add_stripes(first, last, segment_.partitions);
     } else {
       add_tiles(last);
     }
@@ -92,20 +92,21 @@ void Schedule::make(bool streaming) {
 }
 
 int Schedule::parts_for(double cycles) const {
-  return static_cast<int>(std::clamp(cycles / kLeastTaskCycles, 1.0, static_cast<double>(plan_.partitions)));
+  return static_cast<int>(
+      std::clamp(cycles / kLeastTaskCycles, 1.0, static_cast<double>(segment_.partitions)));
 }
 
 // The step whose result is that input, if it may be streamed; else -1.
 int Schedule::producer(int step, int input) const {
-  const int source = plan_.storage_of(plan_.steps[step].inputs[input]).first_step;
-  return source >= 0 && plan_.steps[source].streamed ? source : -1;
+  const int source = segment_.storage_of(segment_.steps[step].inputs[input]).first_step;
+  return source >= 0 && segment_.steps[source].streamed ? source : -1;
 }
 
 // Sets the band of `step`, and adds what its stripes read to the needs of its producers.
 void Schedule::require_inputs(int step, int parts) {
   const Args& args = shapes_.args(step);
   const Work& work = shapes_.work(step);
-  const Kernel& kernel = *plan_.steps[step].kernel;
+  const Kernel& kernel = *segment_.steps[step].kernel;
   const int64_t row_bytes = args.output().row_size * size_of(args.output().dtype);
   steps_[step].band = std::min(
       round_up(std::max<int64_t>(std::max(kBandBytes, work.weight_bytes / 4) / row_bytes, 1), work.row_grain),
@@ -137,7 +138,8 @@ int Schedule::stream_start(int last, int parts) {
     return work.cycles * (static_cast<double>(most) / static_cast<double>(work.rows) - alone);
   };
   const auto can_stream = [&](int step) {
-    return plan_.steps[step].streamed && plan_.storage_of(plan_.steps[step].outputs[0]).last_step <= last &&
+    return segment_.steps[step].streamed &&
+           segment_.storage_of(segment_.steps[step].outputs[0]).last_step <= last &&
            shapes_.work(step).rows > 0;
   };
   if (last == 0 || !can_stream(last - 1) || shapes_.work(last).rows == 0) return last;
@@ -157,7 +159,7 @@ int Schedule::stream_start(int last, int parts) {
   int best = last;
   for (int step = last - 1; step >= earliest && can_stream(step); --step) {
     require_inputs(step, parts);
-    const int64_t bytes = shapes_.bytes(plan_.steps[step].outputs[0]);
+    const int64_t bytes = shapes_.bytes(segment_.steps[step].outputs[0]);
     const int64_t rows = shapes_.work(step).rows;
     footprint += std::min(steps_[step].window + steps_[step].band - 1, rows) * (bytes / rows) +
                  shapes_.work(step).weight_bytes;
@@ -179,7 +181,7 @@ int Schedule::stream_start(int last, int parts) {
 void Schedule::add_tiles(int step) {
   const Work& work = shapes_.work(step);
   if (work.rows == 0) return;
-  const std::vector<int>& inputs = plan_.steps[step].inputs;
+  const std::vector<int>& inputs = segment_.steps[step].inputs;
   const Grid grid = best_grid(work, inputs.empty() ? 0 : shapes_.bytes(inputs[0]), parts_for(work.cycles));
   for (int64_t row = 0; row < grid.row_parts; ++row) {
     for (int64_t column = 0; column < grid.column_parts; ++column) {
@@ -206,7 +208,7 @@ void Schedule::add_stripes(int first, int last, int parts) {
 // as the furthest that any reader is then seen to lag behind its writer.
 void Schedule::pull(int first, int step, int part, int64_t end) {
   const Args& args = shapes_.args(step);
-  const Kernel& kernel = *plan_.steps[step].kernel;
+  const Kernel& kernel = *segment_.steps[step].kernel;
   StepState& state = steps_[step];
   while (state.computed < end) {
     const Range rows{state.computed, std::min(state.computed + state.band, needed(step, part).end)};

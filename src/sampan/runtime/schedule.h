@@ -25,7 +25,7 @@ class Schedule {
     int64_t offset = 0;
   };
 
-  Schedule(const Plan& plan, const BoundShapes& shapes) : plan_(plan), shapes_(shapes) {}
+  Schedule(const Segment& segment, const BoundShapes& shapes) : segment_(segment), shapes_(shapes) {}
 
   // Follows the shapes as they are bound now. Without `streaming`, every stage has one step.
   void make(bool streaming);
@@ -49,7 +49,9 @@ class Schedule {
   };
 
   int parts_for(double cycles) const;
-  Range& needed(int step, int part) { return needed_[static_cast<size_t>(step) * plan_.partitions + part]; }
+  Range& needed(int step, int part) {
+    return needed_[static_cast<size_t>(step) * segment_.partitions + part];
+  }
   int producer(int step, int input) const;
   void require_inputs(int step, int parts);
   int stream_start(int last, int parts);
@@ -57,7 +59,7 @@ class Schedule {
   void add_stripes(int first, int last, int parts);
   void pull(int first, int step, int part, int64_t end);
 
-  const Plan& plan_;
+  const Segment& segment_;
   const BoundShapes& shapes_;
   std::vector<Call> calls_;
   std::vector<Range> tasks_;

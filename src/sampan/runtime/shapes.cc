@@ -29,11 +29,11 @@ View view_of(DType dtype, std::span<const int64_t> shape) {
 
 }  // namespace
 
-BoundShapes::BoundShapes(const Plan& plan) : plan_(plan) {
+BoundShapes::BoundShapes(const Segment& segment) : segment_(segment) {
   size_t size_count = 0;
   size_t operand_count = 0;
-  for (const Plan::Slot& slot : plan.slots) size_count += slot.shape.size();
-  for (const Plan::Step& step : plan.steps) {
+  for (const Segment::Slot& slot : segment.slots) size_count += slot.shape.size();
+  for (const Segment::Step& step : segment.steps) {
     size_count += step.sizes.size();
     operand_count += step.inputs.size() + step.outputs.size();
   }
@@ -43,7 +43,7 @@ BoundShapes::BoundShapes(const Plan& plan) : plan_(plan) {
 
 void BoundShapes::bind(std::span<const int64_t> symbols) {
   symbols_.assign(symbols.begin(), symbols.end());
-  const bool defined = plan_.tape.evaluate(symbols, tape_values_);
+  const bool defined = segment_.tape.evaluate(symbols, tape_values_);
   check_guards();
   if (!defined) invalid("a size overflows, or is divided by zero");
 
@@ -52,12 +52,12 @@ void BoundShapes::bind(std::span<const int64_t> symbols) {
   operands_.clear();
   args_.clear();
   works_.clear();
-  for (const Plan::Slot& slot : plan_.slots)
+  for (const Segment::Slot& slot : segment_.slots)
     views_.push_back(view_of(slot.dtype, gather(sizes_, tape_values_, slot.shape)));
-  for (const Plan::Step& step : plan_.steps) {
+  for (const Segment::Step& step : segment_.steps) {
     Args& args = args_.emplace_back(Args{gather(operands_, views_, step.inputs),
                                          gather(operands_, views_, step.outputs),
-                                         gather(sizes_, tape_values_, step.sizes), symbols_});
+                                         gather(sizes_, tape_values_, step.sizes)});
     const bool idle = std::ranges::none_of(args.outputs, &View::count);
     works_.push_back(idle ? Work{.rows = 0} : step.kernel->work(args));
     args.setup = works_.back().setup.get();
@@ -65,7 +65,7 @@ void BoundShapes::bind(std::span<const int64_t> symbols) {
 }
 
 void BoundShapes::check_guards() const {
-  for (const Plan::Check& check : plan_.checks) {
+  for (const Segment::Check& check : segment_.checks) {
     const int64_t left = tape_values_[check.left];
     const int64_t right = tape_values_[check.right];
     if (holds(check.guard.relation, left, right)) continue;

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "sampan/runtime/plan.h"
+#include "sampan/runtime/segment.h"
 
 namespace sampan {
 
-// The sizes of everything in a plan, for one set of input sizes.
+// The sizes of everything in a segment, for one set of input sizes.
 class BoundShapes {
  public:
-  explicit BoundShapes(const Plan& plan);
+  explicit BoundShapes(const Segment& segment);
 
   // Throws, naming the operator, if a guard fails.
   void bind(std::span<const int64_t> symbols);
@@ -26,7 +26,7 @@ class BoundShapes {
  private:
   void check_guards() const;
 
-  const Plan& plan_;
+  const Segment& segment_;
   Ints symbols_;
   Ints tape_values_;
   Ints sizes_;  // What the spans in the views and arguments point into.

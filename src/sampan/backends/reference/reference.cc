@@ -7,7 +7,6 @@ namespace reference {
 void add_elementwise(KernelRegistry& registry);
 void add_images(KernelRegistry& registry);
 void add_indexing(KernelRegistry& registry);
-void add_loops(KernelRegistry& registry);
 void add_movement(KernelRegistry& registry);
 void add_reductions(KernelRegistry& registry);
 
@@ -17,7 +16,6 @@ void add_reference_kernels(KernelRegistry& registry) {
   reference::add_elementwise(registry);
   reference::add_images(registry);
   reference::add_indexing(registry);
-  reference::add_loops(registry);
   reference::add_movement(registry);
   reference::add_reductions(registry);
 }
