@@ -4,6 +4,7 @@
 
 #include "sampan/base/error.h"
 #include "sampan/ops/lowering.h"
+#include "sampan/primitives/array.h"
 #include "sampan/program/edit.h"
 
 namespace sampan {
@@ -49,23 +50,54 @@ BlockScope::BlockScope(const Program& program, const Weights& weights, Graph& gr
       outer_(outer),
       block_(block),
       depth_(outer != nullptr ? outer->depth_ + 1 : 0) {
-  if (outer != nullptr && (block <= outer->block_ || block >= std::ssize(program.blocks))) {
-    invalid("block {} is not a block inside block {}", block, outer->block_);
-  }
+  if (outer != nullptr) outer->check_child(block);
   if (depth_ > kMaxNesting) unimplemented("blocks are nested more than {} deep", kMaxNesting);
+}
+
+void BlockScope::check_child(int64_t child) const {
+  if (child <= block_ || child >= std::ssize(program_.blocks))
+    invalid("block {} is not a block inside block {}", child, block_);
+}
+
+void BlockScope::count_retry() {
+  constexpr int kMostRetries = 10000;
+  if (outer_ != nullptr) return outer_->count_retry();
+  if (++retries_ > kMostRetries) unimplemented("too many nested loops change the sizes of their variables");
 }
 
 const VarDesc* BlockScope::find_desc(std::string_view name) const {
   return find_var_recursive(program_, static_cast<int>(block_), name);
 }
 
+bool BlockScope::is_array(std::string_view name) const {
+  const VarDesc* desc = find_desc(name);
+  return desc != nullptr && desc->kind == VarKind::kTensorArray;
+}
+
+bool BlockScope::owns_array(std::string_view name) const {
+  return is_array(name) && (outer_ == nullptr || program_.blocks[block_].vars.contains(name));
+}
+
+Value BlockScope::empty_array(std::string_view name) const {
+  const VarDesc* desc = find_desc(name);
+  const TensorDesc element = desc != nullptr ? desc->tensor.value_or(TensorDesc()) : TensorDesc();
+  return graph_.add(EmptyArray{array_of(element.dtype, static_cast<int>(element.shape.size()))});
+}
+
+Value BlockScope::read_tensor(std::string_view name) {
+  const Value value = read(name);
+  if (value.type().is_array) invalid("'{}' is a tensor array, where a tensor is needed", name);
+  return value;
+}
+
 bool BlockScope::has_value(std::string_view name) const {
-  return values_.contains(name) ||
+  return values_.contains(name) || owns_array(name) ||
          (outer_ != nullptr ? outer_->has_value(name) : weights_.contains(std::string(name)));
 }
 
 Value BlockScope::read(std::string_view name) {
   if (const auto found = values_.find(name); found != values_.end()) return found->second;
+  if (owns_array(name)) return values_[name] = empty_array(name);
   if (outer_ == nullptr) {
     const auto weight = weights_.find(std::string(name));
     if (weight == weights_.end()) has_no_value(name, find_desc(name));
@@ -136,16 +168,15 @@ void BlockScope::lower_operator(const OpDesc& desc, std::optional<size_t> positi
   }
 }
 
-std::vector<std::string_view> BlockScope::outer_writes() const {
+std::vector<std::string_view> BlockScope::outer_writes(int64_t child) const {
+  check_child(child);
   std::vector<std::string_view> names;
   std::unordered_set<std::string_view> seen;
   // An operator that owns a block lists that block's outer writes among its own outputs.
-  for (const OpDesc& op : program_.blocks[block_].ops) {
+  for (const OpDesc& op : program_.blocks[child].ops) {
     for (const Slot& slot : op.outputs) {
       for (const std::string& name : slot.variables) {
-        if (program_.blocks[block_].vars.find(name) == nullptr && outer_->has_value(name) &&
-            seen.insert(name).second)
-          names.emplace_back(name);
+        if (!program_.blocks[child].vars.contains(name) && seen.insert(name).second) names.emplace_back(name);
       }
     }
   }

@@ -46,7 +46,13 @@ class BlockScope {
   // Null when neither this block nor one around it declares the variable.
   const VarDesc* find_desc(std::string_view name) const;
   bool has_value(std::string_view name) const;
+  // A tensor array that nothing has written is empty.
   Value read(std::string_view name);
+  // Refuses a tensor array.
+  Value read_tensor(std::string_view name);
+  // Whether the variable is declared as a tensor array.
+  bool is_array(std::string_view name) const;
+  Value empty_array(std::string_view name) const;
   // `name` is a string of the program.
   void write(std::string_view name, Value value);
 
@@ -59,8 +65,11 @@ class BlockScope {
   // `position` is for messages.
   void lower_operator(const OpDesc& desc, std::optional<size_t> position);
 
-  // The variables of enclosing blocks that have a value and that this block writes, in order.
-  std::vector<std::string_view> outer_writes() const;
+  // The variables that a child block writes and does not declare, in order.
+  std::vector<std::string_view> outer_writes(int64_t child) const;
+  // A loop's body is lowered again whenever a type must be widened, and nesting multiplies the turns. Throws
+  // when the program has had too many.
+  void count_retry();
   // The outer values behind the inputs that `read` has added, in order.
   const std::vector<Value>& captures() const { return captures_; }
   // The weights that were read and then overwritten, with their first values.
@@ -69,6 +78,9 @@ class BlockScope {
  private:
   BlockScope(const Program& program, const Weights& weights, Graph& graph, BlockScope* outer, int64_t block);
 
+  void check_child(int64_t child) const;
+  // Whether it is a tensor array that no block around this one could have written.
+  bool owns_array(std::string_view name) const;
   // `outer` as a value of this block's graph.
   Value capture(Value outer);
 
@@ -78,6 +90,7 @@ class BlockScope {
   BlockScope* outer_;
   int64_t block_;
   int depth_;
+  int retries_ = 0;
   Typing* typing_ = nullptr;
   std::unordered_map<std::string_view, Value> values_;
   std::vector<std::pair<std::string_view, Value>> weights_read_;

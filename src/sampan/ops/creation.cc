@@ -1,6 +1,7 @@
 // Operators that make a tensor from attributes or from another's shape.
 #include "sampan/base/error.h"
 #include "sampan/ops/attributes.h"
+#include "sampan/ops/block_scope.h"
 #include "sampan/ops/lowering.h"
 #include "sampan/primitives/elementwise.h"
 #include "sampan/primitives/movement.h"
@@ -79,8 +80,8 @@ void define_creation(OpRegistry& ops) {
         op.out("Out", broadcast_to(op.scalar("value", dtype), x.shape()));
       });
 
-  ops.define("assign").in("X").out("Out").pir("assign").lower(
-      [](Lowering& op) { op.out("Out", op.in("X")); });
+  ops.define("assign").in("X").out("Out").keeps_halves().pir("assign").lower(
+      [](Lowering& op) { op.out("Out", op.scope().read(op.variable("X"))); });
 
   shape_operator(ops, "shape", DType::kInt32);
   shape_operator(ops, "shape64", DType::kInt64);

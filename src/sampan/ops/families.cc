@@ -12,6 +12,7 @@ void define_manipulation(OpRegistry& ops);
 void define_matrices(OpRegistry& ops);
 void define_normalization(OpRegistry& ops);
 void define_reductions(OpRegistry& ops);
+void define_tensor_arrays(OpRegistry& ops);
 
 void OpRegistry::define_families() {
   define_activations(*this);
@@ -23,6 +24,7 @@ void OpRegistry::define_families() {
   define_matrices(*this);
   define_normalization(*this);
   define_reductions(*this);
+  define_tensor_arrays(*this);
 }
 
 }  // namespace sampan

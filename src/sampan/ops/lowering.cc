@@ -75,11 +75,11 @@ std::string_view Lowering::variable(std::string_view slot) const {
   return desc_.input(slot)[0];
 }
 
-Value Lowering::in(std::string_view slot) const { return scope_.read(variable(slot)); }
+Value Lowering::in(std::string_view slot) const { return scope_.read_tensor(variable(slot)); }
 
 std::vector<Value> Lowering::ins(std::string_view slot) const {
   std::vector<Value> values{in(slot)};
-  for (const std::string& name : desc_.input(slot).subspan(1)) values.push_back(scope_.read(name));
+  for (const std::string& name : desc_.input(slot).subspan(1)) values.push_back(scope_.read_tensor(name));
   return values;
 }
 

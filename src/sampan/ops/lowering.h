@@ -17,9 +17,11 @@ class Lowering {
   Lowering(BlockScope& scope, const OpSchema& schema, const OpDesc& desc);
 
   Graph& graph() const;
-  // For the operators that own a block.
+  // For the operators that own a block, or take a tensor array, which `in` refuses.
   BlockScope& scope() const { return scope_; }
   std::string_view variable(std::string_view slot) const;
+  std::span<const std::string> variables(std::string_view slot) const { return desc_.input(slot); }
+  std::string_view output(std::string_view slot) const { return desc_.output(slot).front(); }
 
   bool has(std::string_view slot) const;
   Value in(std::string_view slot) const;

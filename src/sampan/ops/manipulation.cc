@@ -3,7 +3,9 @@
 #include <limits>
 
 #include "sampan/base/error.h"
+#include "sampan/ops/block_scope.h"
 #include "sampan/ops/lowering.h"
+#include "sampan/ops/tensor_arrays.h"
 #include "sampan/primitives/checks.h"
 #include "sampan/primitives/movement.h"
 
@@ -167,6 +169,7 @@ Dim slice_bound(const Dim& bound, const Dim& size) {
 }
 
 void lower_slice(Lowering& op) {
+  if (op.scope().is_array(op.variable("Input"))) return lower_array_slice(op);
   const Value x = op.in("Input");
   const Ints axes = op.integers("axes");
   const Shape begins = op.sizes("starts");
