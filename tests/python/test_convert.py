@@ -73,7 +73,12 @@ def converted_rows(family, folder):
     """(converted program, feeds) and Paddle 3's results, for each run of each PIR recording."""
     jobs, expected = [], []
     for row, variant, source in recorded(family, PIR):
-        program = convert(source, folder / f"{row.name}-{variant.name}.pdmodel")
+        target = folder / f"{row.name}-{variant.name}.pdmodel"
+        if PIR in row.stays_in:
+            with pytest.raises(NotImplementedError, match="a ProgramDesc cannot express"):
+                convert(source, target)
+            continue
+        program = convert(source, target)
         jobs += [(program, row.feeds(variant, run)) for run in variant.runs]
         expected += unpacked(family).results(row, PIR, variant)
     return jobs, expected

@@ -13,7 +13,7 @@ from model_oracle import distance, load_recording, run_on_paddle
 from operators import FORWARD_FAMILIES, table
 from operators.checks import assert_same_results, rows_of
 from operators.recordings import unpacked
-from operators.rows import N, Row, feed, op, raw, weight
+from operators.rows import PDMODEL, STATIC, N, Row, feed, op, raw, weight
 from programs import Program
 from sampan import _native
 from test_corpus import GATE
@@ -47,6 +47,10 @@ def run_on_paddle3(python, jobs):
 @pytest.mark.parametrize(("family", "row", "file_format"), rows_of(FORWARD_FAMILIES))
 def test_a_row_as_pir(family, row, file_format, tmp_path):
     recording = unpacked(family)
+    if file_format == PDMODEL and PDMODEL in row.stays_in:
+        with pytest.raises(NotImplementedError, match="cannot be written as PIR"):
+            as_pir(recording.program(row, file_format, STATIC), tmp_path)
+        return
     for variant in row.variants():
         path = as_pir(recording.program(row, file_format, variant), tmp_path / variant.name)
         model = sampan.load(path, optimize=False)
@@ -60,6 +64,8 @@ def test_all_rows_as_pir_in_paddle(paddle_python, tmp_path):
     for family in FORWARD_FAMILIES:
         for row in table(family).ROWS:
             for file_format in row.formats:
+                if file_format == PDMODEL and PDMODEL in row.stays_in:
+                    continue
                 variant = row.variants()[-1]
                 source = unpacked(family).program(row, file_format, variant)
                 path = as_pir(source, tmp_path / family / row.name / file_format)

@@ -46,6 +46,38 @@ constexpr auto kRevisions = std::to_array<std::pair<std::string_view, int>>({
     {"not_equal", 1},
 });
 
+// What only PIR has: a whole operator, or one of its attributes at any value but the default.
+struct PirOnly {
+  std::string_view type;
+  std::string_view attribute;
+};
+
+constexpr auto kPirOnly = std::to_array<PirOnly>({
+    {"baddbmm"},
+    {"bitwise_left_shift"},
+    {"bitwise_right_shift"},
+    {"copysign"},
+    {"cumprod", "exclusive"},
+    {"cumprod", "reverse"},
+    {"kldiv_loss", "log_target"},
+    {"rint"},
+    {"swiglu"},
+    {"thresholded_relu", "value"},
+    {"truncated_gaussian_random", "a"},
+    {"truncated_gaussian_random", "b"},
+    {"variance"},
+});
+
+void refuse_if_pir_only(const OpDesc& op, const OpSchema& schema) {
+  for (const auto& [type, attribute] : kPirOnly) {
+    if (type != op.type) continue;
+    if (attribute.empty()) unimplemented("{}, which Paddle 2 lacks", type);
+    const Attribute* given = op.find_attribute(attribute);
+    if (given && !same_value(given->value, *schema.find_attribute(attribute)->fallback))
+      unimplemented("{} with '{}' set, which Paddle 2 lacks", type, attribute);
+  }
+}
+
 bool is_numbered(const VarDesc& var) { return var.name.starts_with('%') && !var.persistable; }
 
 // The names tell even of a program that has been through bytes since.
@@ -200,6 +232,7 @@ class Respeller {
 
     std::vector<OpDesc> afterwards;
     if (const OpSchema* schema = OpRegistry::builtin().find(op.type)) {
+      refuse_if_pir_only(op, *schema);
       if (op.type == "fill_constant") keep_digits(op);
       if (op.type == "slice") clamp_bounds(op);
       if (op.type == "batch_norm") afterwards = update_statistics_in_place(op);

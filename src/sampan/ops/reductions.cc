@@ -13,9 +13,14 @@ namespace {
 // Paddle takes a 0-D tensor for a vector of one element wherever an axis is named.
 Value at_least_vector(Value x) { return with_rank(x, std::max(x.rank(), 1)); }
 
-void lower_reduction(const Lowering& op, Reduction reduction) {
+// As bool, a sum says whether any element is true, and a product whether all are.
+enum class Elements : uint8_t { kNumbers, kTruths };
+
+void lower_reduction(const Lowering& op, Reduction reduction, Elements elements) {
   Value x = at_least_vector(op.in("X"));
-  if (op.integer("out_dtype") >= 0) {
+  if (elements == Elements::kTruths) {
+    x = cast(x, DType::kBool);
+  } else if (op.integer("out_dtype") >= 0) {
     x = cast(x, op.dtype("out_dtype"));
   } else if (reduction == Reduction::kSum && (x.dtype() == DType::kBool || x.dtype() == DType::kInt32)) {
     x = cast(x, DType::kInt64);
@@ -35,7 +40,7 @@ void lower_reduction(const Lowering& op, Reduction reduction) {
 }
 
 void reduction_operator(OpRegistry& ops, std::string_view type, std::string_view pir_name,
-                        Reduction reduction) {
+                        Reduction reduction, Elements elements = Elements::kNumbers) {
   OpSchema& schema = ops.define(type)
                          .in("X")
                          .out("Out")
@@ -45,12 +50,14 @@ void reduction_operator(OpRegistry& ops, std::string_view type, std::string_view
                          .attr("keep_dim", false)
                          .attr("reduce_all", false)
                          .attr("out_dtype", -1)
-                         .pir(pir_name, {"X", "dim"})
-                         .pir_attr("axis", "dim")
-                         .pir_attr("keepdim", "keep_dim")
-                         .pir_lacks({"reduce_all"})
-                         .lower([reduction](Lowering& op) { lower_reduction(op, reduction); });
-  if (reduction == Reduction::kSum) {
+                         .lower([=](Lowering& op) { lower_reduction(op, reduction, elements); });
+  if (elements == Elements::kTruths) {
+    schema.pir(pir_name).pir_type("dim", AttrType::kLongs);
+  } else {
+    schema.pir(pir_name, {"X", "dim"});
+  }
+  schema.pir_attr("axis", "dim").pir_attr("keepdim", "keep_dim").pir_lacks({"reduce_all"});
+  if (type == "reduce_sum") {
     schema.pir_attr("dtype", "out_dtype").pir_dtype("out_dtype");
   } else {
     schema.pir_lacks({"out_dtype"});
@@ -97,6 +104,8 @@ void define_reductions(OpRegistry& ops) {
   reduction_operator(ops, "reduce_mean", "mean", Reduction::kMean);
   reduction_operator(ops, "reduce_max", "max", Reduction::kMax);
   reduction_operator(ops, "reduce_min", "min", Reduction::kMin);
+  reduction_operator(ops, "reduce_any", "any", Reduction::kSum, Elements::kTruths);
+  reduction_operator(ops, "reduce_all", "all", Reduction::kProduct, Elements::kTruths);
 
   ops.define("mean").in("X").out("Out").pir("mean_all").lower([](Lowering& op) {
     const Value x = op.in("X");

@@ -31,6 +31,8 @@ Type Map::type(Graph& graph, Operands operands) const {
   }
   const DType dtype = common_dtype(operands.subspan(selects ? 1 : 0));
   if (definition.integer == nullptr) require_floating(operands[0]);
+  if (definition.real == nullptr && is_floating(dtype))
+    invalid("the input must be bool or an integer, but it is {}", name_of(dtype));
   require_arithmetic(dtype);
   const bool tests = definition.kind == ScalarFunction::Kind::kPredicate;
   return {tests ? DType::kBool : dtype, broadcast_shape(graph, operands)};

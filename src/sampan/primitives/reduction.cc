@@ -7,6 +7,18 @@
 #include "sampan/primitives/elementwise.h"
 
 namespace sampan {
+namespace {
+
+// The product of the other factors, found without dividing by a zero.
+Value product_gradient(const Reduce& product, const Backward& backward) {
+  const Value x = backward.operand(0);
+  const Value is_zero = cast(equal(x, 0), x.dtype());
+  const Value lifted = x + is_zero;
+  const Value other_zeros = sum_to(is_zero, product.shape) - is_zero;
+  return select(equal(other_zeros, 0), backward.gradient * emit(product, {lifted}) / lifted, 0);
+}
+
+}  // namespace
 
 Type Reduce::type(Graph& graph, Operands operands) const {
   const Value x = operands[0];
@@ -25,6 +37,7 @@ Type Reduce::type(Graph& graph, Operands operands) const {
 Value Reduce::gradient(const Backward& backward, int operand) const {
   const Value x = backward.operand(operand);
   if (reduction == Reduction::kSum) return broadcast_to(backward.gradient, x.shape());
+  if (reduction == Reduction::kProduct) return product_gradient(*this, backward);
   if (reduction != Reduction::kMean)
     return select(map(Function::kEqual, {x, backward.result}), backward.gradient, 0);
   Dim count = 1;

@@ -7,6 +7,7 @@
 #include "sampan/base/error.h"
 #include "sampan/base/integers.h"
 #include "sampan/primitives/elementwise.h"
+#include "sampan/primitives/special_functions.h"
 
 namespace sampan {
 namespace {
@@ -16,6 +17,7 @@ using enum ScalarFunction::Kind;
 using B = const Backward&;
 using D = const Dim&;
 using I = int64_t;
+using V = Value;
 
 // Integers wrap, as they do in Paddle.
 I wrapping_add(I a, I b) { return static_cast<I>(static_cast<uint64_t>(a) + static_cast<uint64_t>(b)); }
@@ -44,9 +46,15 @@ double real_remainder(double a, double b) {
   return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
-// Each keeps a NaN in its first argument.
-constexpr auto kLarger = [](auto a, auto b, auto) { return a < b ? b : a; };
-constexpr auto kSmaller = [](auto a, auto b, auto) { return b < a ? b : a; };
+// A count outside the width shifts everything out.
+I shifted_left(I a, I count) {
+  return count < 0 || count > 63 ? 0 : static_cast<I>(static_cast<uint64_t>(a) << count);
+}
+I shifted_right(I a, I count) { return a >> (count < 0 || count > 63 ? 63 : count); }
+
+// Each keeps a NaN in either argument.
+constexpr auto kLarger = [](auto a, auto b, auto) { return a < b || std::isnan(b) ? b : a; };
+constexpr auto kSmaller = [](auto a, auto b, auto) { return b < a || std::isnan(b) ? b : a; };
 constexpr auto kClamped = [](auto x, auto low, auto high) { return x < low ? low : high < x ? high : x; };
 constexpr auto kSelected = [](auto condition, auto a, auto b) { return condition != 0 ? a : b; };
 
@@ -54,6 +62,34 @@ template <class Test>
 constexpr ScalarFunction predicate(Function function, std::string_view name, int arity, Test /*test*/) {
   constexpr auto kApply = []<class T>(T a, T b, T) { return static_cast<T>(Test{}(a, b)); };
   return {function, name, arity, kPredicate, kApply, kApply};
+}
+
+// A function of one floating-point number. `Slope` gives its derivative from its argument and its result.
+template <class Real, class Slope>
+constexpr ScalarFunction smooth(Function function, std::string_view name, Real /*real*/, Slope /*slope*/) {
+  constexpr auto kApply = [](double x, double, double) { return Real{}(x); };
+  constexpr auto kGradient = [](B b, int) { return b.gradient * Slope{}(b.operand(0), b.result); };
+  return {function, name, 1, kArithmetic, kApply, nullptr, kGradient};
+}
+
+template <class Integer>
+constexpr ScalarFunction bitwise(Function function, std::string_view name, Integer /*integer*/) {
+  return {function, name, 2, kArithmetic, nullptr, [](I a, I b, I) -> I { return Integer{}(a, b); }};
+}
+
+// The derivative of digamma, by the same steps as that.
+Value trigamma(Value x) {
+  using std::numbers::pi;
+  const Value reflects = less(x, 0);
+  Value z = select(reflects, 1 - x, x);
+  Value total = scalar_like(x, 0);
+  for (int step = 0; step < 12; ++step, z = z + 1) total = total + 1 / (z * z);
+  Value series = scalar_like(x, 0);
+  for (const double term : {-691.0 / 2730, 5.0 / 66, -1.0 / 30, 1.0 / 42, -1.0 / 30, 1.0 / 6})
+    series = (series + term) / (z * z);
+  total = total + (series + 0.5 / z + 1) / z;
+  const Value sine = map(kSin, {x * pi});
+  return select(reflects, pi * pi / (sine * sine) - total, total);
 }
 
 // The gradient goes to the first operand where `first_wins`, and else to the second.
@@ -141,6 +177,51 @@ const auto kTable = std::to_array<ScalarFunction>({
      [](I x, I, I) { return x; }},
     {kRoundEven, "round_even", 1, kArithmetic, [](double x, double, double) { return std::nearbyint(x); },
      [](I x, I, I) { return x; }},
+
+    smooth(
+        kLog1p, "log1p", [](double x) { return std::log1p(x); }, [](V x, V) { return 1 / (x + 1); }),
+    smooth(
+        kExpm1, "expm1", [](double x) { return std::expm1(x); }, [](V, V y) { return y + 1; }),
+    smooth(
+        kSin, "sin", [](double x) { return std::sin(x); }, [](V x, V) { return map(kCos, {x}); }),
+    smooth(
+        kCos, "cos", [](double x) { return std::cos(x); }, [](V x, V) { return -map(kSin, {x}); }),
+    smooth(
+        kTan, "tan", [](double x) { return std::tan(x); }, [](V, V y) { return y * y + 1; }),
+    smooth(
+        kAsin, "asin", [](double x) { return std::asin(x); }, [](V x, V) { return 1 / sqrt(1 - x * x); }),
+    smooth(
+        kAcos, "acos", [](double x) { return std::acos(x); }, [](V x, V) { return -1 / sqrt(1 - x * x); }),
+    {kAtan2, "atan2", 2, kArithmetic, [](double y, double x, double) { return std::atan2(y, x); }, nullptr,
+     [](B b, int i) {
+       const Value y = b.operand(0);
+       const Value x = b.operand(1);
+       return b.gradient * (i == 0 ? x : -y) / (x * x + y * y);
+     }},
+    smooth(
+        kSinh, "sinh", [](double x) { return std::sinh(x); }, [](V x, V) { return map(kCosh, {x}); }),
+    smooth(
+        kCosh, "cosh", [](double x) { return std::cosh(x); }, [](V x, V) { return map(kSinh, {x}); }),
+    smooth(
+        kAsinh, "asinh", [](double x) { return std::asinh(x); }, [](V x, V) { return 1 / sqrt(x * x + 1); }),
+    smooth(
+        kAcosh, "acosh", [](double x) { return std::acosh(x); }, [](V x, V) { return 1 / sqrt(x * x - 1); }),
+    smooth(
+        kAtanh, "atanh", [](double x) { return std::atanh(x); }, [](V x, V) { return 1 / (1 - x * x); }),
+    smooth(
+        kErfInverse, "erfinv", [](double x) { return erf_inverse(x); },
+        [](V, V y) { return exp(y * y) * (0.5 / std::numbers::inv_sqrtpi); }),
+    smooth(
+        kLogGamma, "lgamma", [](double x) { return log_gamma(x); },
+        [](V x, V) { return map(kDigamma, {x}); }),
+    smooth(
+        kDigamma, "digamma", [](double x) { return digamma(x); }, [](V x, V) { return trigamma(x); }),
+
+    bitwise(kBitAnd, "bit_and", std::bit_and()),
+    bitwise(kBitOr, "bit_or", std::bit_or()),
+    bitwise(kBitXor, "bit_xor", std::bit_xor()),
+    bitwise(kShiftLeft, "shift_left", [](I a, I count) { return shifted_left(a, count); }),
+    bitwise(kShiftRight, "shift_right", [](I a, I count) { return shifted_right(a, count); }),
 });
 
 }  // namespace

@@ -128,6 +128,8 @@ class Row:
     eager: tuple = ()
     # The raw row that Paddle runs in place of this one.
     stand_in: "Row | None" = None
+    # The formats from which `convert` must refuse the row, because the other generation cannot say it.
+    stays_in: tuple = ()
 
     def variants(self):
         varies = any(operand.varies() for operand in self.operands)
@@ -216,6 +218,11 @@ def retired(name, op_type, /, **arguments):
     """A Paddle 1.x operator that Paddle 2.6 has only as `op_type + "2"`, which adds an XShape output."""
     successor = op(name, f"{op_type}2", unused="XShape", **arguments)
     return replace(op(name, op_type, **arguments), stand_in=successor)
+
+
+def unconvertible(row, *formats):
+    """A row that `convert` must refuse to take out of `formats`, by default all that it has."""
+    return replace(row, stays_in=formats or row.formats)
 
 
 class Refusal(NamedTuple):

@@ -112,7 +112,8 @@ void add_reductions(KernelRegistry& registry, const Loops& loops) {
     for (int axis = 0; axis < node.rank(); ++axis) {
       if (node.size(axis) != node.operand(0).size(axis)) changed.push_back(axis);
     }
-    const bool covered = node.dtype() == DType::kFloat32 && changed.size() == 1 && node.size(changed[0]) == 1;
+    const bool covered = node.dtype() == DType::kFloat32 && reduce.reduction != Reduction::kProduct &&
+                         changed.size() == 1 && node.size(changed[0]) == 1;
     return covered ? std::make_unique<ReduceKernel>(loops, reduce.reduction, changed[0]) : nullptr;
   });
   add_float_kernel<Softmax, SoftmaxKernel>(registry, loops);

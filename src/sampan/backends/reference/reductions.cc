@@ -5,6 +5,7 @@
 #include "sampan/primitives/elementwise.h"
 #include "sampan/primitives/matmul.h"
 #include "sampan/primitives/reduction.h"
+#include "sampan/primitives/scan.h"
 
 namespace sampan::reference {
 namespace {
@@ -12,7 +13,7 @@ namespace {
 template <class Number>
 Number combine(Function function, Number a, Number b) {
   if constexpr (std::is_floating_point_v<Number>) {
-    return std::isnan(b) ? b : definition_of(function).real(a, b, 0);
+    return definition_of(function).real(a, b, 0);
   } else {
     return definition_of(function).integer(a, b, 0);
   }
@@ -26,17 +27,46 @@ void reduce_element(Reduction reduction, const Args& args, int64_t position) {
   for (int axis = 0; axis < input.rank(); ++axis) box[axis] = output.size(axis) == 1 ? input.size(axis) : 1;
   const int64_t count = element_count(box);
   const int64_t corner = position_of(index_of(position, output.shape), input.shape);
-  const Function function = reduction == Reduction::kMax   ? Function::kMax
-                            : reduction == Reduction::kMin ? Function::kMin
-                                                           : Function::kAdd;
+  const Function function = reduction == Reduction::kMax       ? Function::kMax
+                            : reduction == Reduction::kMin     ? Function::kMin
+                            : reduction == Reduction::kProduct ? Function::kMultiply
+                                                               : Function::kAdd;
 
-  Number total = 0;
+  Number total = reduction == Reduction::kProduct ? 1 : 0;
   for (int64_t i = 0; i < count; ++i) {
     const auto x = get<Number>(input, corner + position_of(index_of(i, box), input.shape));
     total = i == 0 ? x : combine(function, total, x);
   }
   put(output, position,
       reduction == Reduction::kMean ? combine(Function::kDivide, total, static_cast<Number>(count)) : total);
+}
+
+template <class Number>
+Number scan_step(Scan::Combine how, Number total, Number x) {
+  switch (how) {
+    case Scan::Combine::kSum: return combine(Function::kAdd, total, x);
+    case Scan::Combine::kProduct: return combine(Function::kMultiply, total, x);
+    case Scan::Combine::kMax: return combine(Function::kMax, total, x);
+    case Scan::Combine::kMin: return combine(Function::kMin, total, x);
+    default: return static_cast<Number>(log_add_exp(total, x));
+  }
+}
+
+template <class Number>
+void scan_all(const Scan& scan, const Args& args) {
+  const View& input = args.inputs[0];
+  const int64_t count = input.size(scan.axis);
+  const int64_t inner = element_count(input.shape.subspan(scan.axis + 1));
+  for (int64_t line = 0; line < input.count() / count; ++line) {
+    auto total = static_cast<Number>(scan.empty_total());
+    for (int64_t i = 0; i < count; ++i) {
+      const int64_t position =
+          (line / inner * count + (scan.reverse ? count - 1 - i : i)) * inner + line % inner;
+      const auto x = get<Number>(input, position);
+      const Number before = std::exchange(total, i == 0 ? x : scan_step(scan.combine, total, x));
+      put(args.output(), position, scan.exclusive ? before : total);
+    }
+  }
 }
 
 template <class Number>
@@ -93,6 +123,11 @@ void add_reductions(KernelRegistry& registry) {
   registry.add<Reduce>(kLibrary, [](const Reduce& reduce, Value node) {
     return computed_as(node.dtype(), [&]<class Number>(Number) {
       return for_each_element(std::bind_front(reduce_element<Number>, reduce.reduction));
+    });
+  });
+  registry.add<Scan>(kLibrary, [](const Scan& scan, Value node) {
+    return computed_as(node.dtype(), [&]<class Number>(Number) {
+      return all_at_once(std::bind_front(scan_all<Number>, scan));
     });
   });
   registry.add<MatMul>(kLibrary, [](const MatMul&, Value node) {

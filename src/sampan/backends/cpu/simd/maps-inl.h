@@ -28,8 +28,8 @@ HWY_INLINE Vector apply(Vector a, [[maybe_unused]] Vector b, [[maybe_unused]] Ve
   if constexpr (kFunction == kSubtract) return a - b;
   if constexpr (kFunction == kMultiply) return a * b;
   if constexpr (kFunction == kDivide) return a / b;
-  if constexpr (kFunction == kMax) return at_least(a, b);
-  if constexpr (kFunction == kMin) return at_most(a, b);
+  if constexpr (kFunction == kMax) return hn::IfThenElse(hn::IsNaN(b), b, at_least(a, b));
+  if constexpr (kFunction == kMin) return hn::IfThenElse(hn::IsNaN(b), b, at_most(a, b));
   if constexpr (kFunction == kClamp) return hn::IfThenElse(a < b, b, at_most(a, c));
   if constexpr (kFunction == kSelect) return hn::IfThenElse(a == hn::Zero(kTag), c, b);
   if constexpr (kFunction == kEqual) return truth(a == b);
