@@ -17,8 +17,26 @@ using Path = std::filesystem::path;
 
 enum class Precision : uint8_t { kFloat32, kInt8, kHalf, kBfloat16 };
 
-// Paddle's list of passes. Sampan has none of them, so it stays empty.
-struct PassBuilder {};
+// A view of the pass list of a Config, which it keeps alive.
+struct PassBuilder {
+  Config* config;
+};
+
+// The settings of an engine that cannot be turned on, or of a tuning that changes nothing.
+struct XpuConfig {};
+struct QuantizerConfig {};
+
+// Fluid's first, plain form of Config.
+struct NativeConfig {
+  std::string model_dir;
+  std::string prog_file;
+  std::string param_file;
+  bool use_gpu = false;
+  int device = 0;
+  float fraction_of_gpu_memory = -1;
+  bool specify_input_name = false;
+  int threads = 0;
+};
 
 struct Switch {
   bool PaddleTuning::* value;
@@ -36,6 +54,7 @@ constexpr auto kSwitches = std::to_array<Switch>({
     {&PaddleTuning::onednn, "onednn_enabled", "enable_onednn", "disable_onednn"},
     {&PaddleTuning::onednn_bfloat16, "mkldnn_bfloat16_enabled", "enable_mkldnn_bfloat16"},
     {&PaddleTuning::onednn_bfloat16, "onednn_bfloat16_enabled", "enable_onednn_bfloat16"},
+    {&PaddleTuning::onednn_quantizer, "quantizer_enabled", "enable_quantizer"},
     {&PaddleTuning::onnxruntime, "onnxruntime_enabled", "enable_onnxruntime", "disable_onnxruntime"},
     {&PaddleTuning::feed_fetch_ops, "use_feed_fetch_ops_enabled", "switch_use_feed_fetch_ops"},
     {&PaddleTuning::specify_input_names, "specify_input_name", "switch_specify_input_names"},
@@ -48,11 +67,14 @@ constexpr auto kSwitchesWithOptions = std::to_array<Switch>({
     {&PaddleTuning::onednn_int8, "mkldnn_int8_enabled", "enable_mkldnn_int8"},
     {&PaddleTuning::onednn_int8, "onednn_int8_enabled", "enable_onednn_int8"},
     {&PaddleTuning::openvino, "openvino_engine_enabled", "enable_openvino_engine"},
+    {&PaddleTuning::tensorrt_dynamic_shape, "tensorrt_dynamic_shape_enabled", "set_trt_dynamic_shape_info"},
+    {&PaddleTuning::tensorrt_explicit_quantization, "tensorrt_explicit_quantization_enabled",
+     "enable_tensorrt_explicit_quantization"},
+    {&PaddleTuning::tensorrt_inspector, "tensorrt_inspector_enabled", "enable_tensorrt_inspector"},
 });
 
 // Tuning that has no getter, or that belongs to an engine which cannot be turned on.
 constexpr std::array kWithoutEffect = {
-    "delete_pass",
     "disable_mkldnn_fc_passes",
     "disable_onednn_fc_passes",
     "enable_cinn",
@@ -62,39 +84,52 @@ constexpr std::array kWithoutEffect = {
     "enable_save_optim_model",
     "enable_tensorrt_memory_optim",
     "exp_disable_mixed_precision_ops",
+    "exp_disable_tensorrt_dynamic_shape_ops",
     "exp_disable_tensorrt_ops",
+    "exp_disable_tensorrt_subgraph",
     "exp_enable_mixed_precision_ops",
+    "exp_enable_use_cutlass",
+    "exp_sparse_conv_using_buffer",
+    "exp_specify_tensorrt_subgraph_precision",
+    "load_ipu_config",
+    "mark_trt_engine_outputs",
     "set_bfloat16_op",
+    "set_ipu_config",
+    "set_ipu_custom_info",
     "set_mkldnn_cache_capacity",
     "set_mkldnn_op",
     "set_onednn_cache_capacity",
     "set_onednn_op",
     "set_optim_cache_dir",
     "set_optimization_level",
-    "set_trt_dynamic_shape_info",
     "switch_ir_debug",
     "use_optimized_model",
 };
 
 struct MissingEngine {
-  const char* name;
+  PaddleEngine engine;
   const char* request;
   const char* getter = nullptr;
 };
 
 constexpr auto kMissingEngines = std::to_array<MissingEngine>({
-    {"TensorRT", "enable_tensorrt_engine", "tensorrt_engine_enabled"},
-    {"TensorRT", "enable_tensorrt_dla", "tensorrt_dla_enabled"},
-    {"TensorRT", "enable_tensorrt_varseqlen", "tensorrt_varseqlen_enabled"},
-    {"TensorRT", "enable_tuned_tensorrt_dynamic_shape", "tuned_tensorrt_dynamic_shape"},
-    {"TensorRT", "collect_shape_range_info", "shape_range_info_collected"},
-    {"XPU", "enable_xpu", "use_xpu"},
-    {"XPU", "set_xpu_device_id"},
-    {"XPU", "set_xpu_config"},
-    {"IPU", "enable_ipu"},
-    {"OpenCL", "enable_opencl", "use_opencl"},
-    {"Paddle Lite", "enable_lite_engine", "lite_engine_enabled"},
-    {"custom device", "enable_custom_device"},
+    {PaddleEngine::kTensorRt, "enable_tensorrt_engine", "tensorrt_engine_enabled"},
+    {PaddleEngine::kTensorRt, "enable_tensorrt_dla", "tensorrt_dla_enabled"},
+    {PaddleEngine::kTensorRt, "enable_tensorrt_varseqlen", "tensorrt_varseqlen_enabled"},
+    {PaddleEngine::kTensorRt, "enable_tuned_tensorrt_dynamic_shape", "tuned_tensorrt_dynamic_shape"},
+    {PaddleEngine::kTensorRt, "collect_shape_range_info", "shape_range_info_collected"},
+    {PaddleEngine::kXpu, "enable_xpu", "use_xpu"},
+    {PaddleEngine::kXpu, "set_xpu_device_id"},
+    {PaddleEngine::kXpu, "set_xpu_config"},
+    {PaddleEngine::kXpu, "xpu_config"},
+    {PaddleEngine::kIpu, "enable_ipu"},
+    {PaddleEngine::kOpenCl, "enable_opencl", "use_opencl"},
+    {PaddleEngine::kLite, "enable_lite_engine", "lite_engine_enabled"},
+    {PaddleEngine::kLite, "nnadapter"},
+    {PaddleEngine::kDlnne, "enable_dlnne"},
+    {PaddleEngine::kCustomDevice, "enable_custom_device"},
+    {PaddleEngine::kDistributed, "set_dist_config"},
+    {PaddleEngine::kDistributed, "dist_config"},
 });
 
 template <class Class>
@@ -109,9 +144,33 @@ std::string first_bytes(const nb::bytes& buffer, size_t size, const char* name) 
   return {buffer.c_str(), size};
 }
 
+NativeConfig to_native(const Config& config) {
+  if (config.from_memory()) invalid("a NativeConfig names files, but this Config's model is in memory");
+  return {.model_dir = config.folder(),
+          .prog_file = config.program_file(),
+          .param_file = config.weights_file(),
+          .use_gpu = config.gpu.enabled,
+          .device = config.gpu.id,
+          .specify_input_name = config.tuning.specify_input_names,
+          .threads = config.threads()};
+}
+
+Config from_native(const NativeConfig& native) {
+  Config config =
+      native.prog_file.empty() ? Config(native.model_dir) : Config(native.prog_file, native.param_file);
+  config.gpu = {.enabled = native.use_gpu, .id = native.device};
+  config.tuning.specify_input_names = native.specify_input_name;
+  config.set_threads(native.threads);
+  return config;
+}
+
 void bind_model_source(nb::class_<Config>& type) {
   type.def(nb::init<>())
       .def(nb::init<const Config&>(), "other"_a)
+      .def(
+          "__init__",
+          [](Config* self, const NativeConfig& native) { new (self) Config(from_native(native)); },
+          "native"_a)
       .def(nb::init<const Path&>(), "model_dir"_a)
       .def(nb::init<const Path&, const Path&>(), "prog_file"_a, "params_file"_a,
            "A program file and its weights file, or a folder and the prefix of the files in it.")
@@ -146,19 +205,25 @@ void bind_devices(nb::class_<Config>& type) {
       .def("disable_gpu", [](Config& config) { config.gpu.enabled = false; })
       .def("use_gpu", [](const Config& config) { return config.gpu.enabled; })
       .def("gpu_device_id", [](const Config& config) { return config.gpu.id; })
-      .def("memory_pool_init_size_mb", [](const Config& config) { return config.gpu.pool_megabytes; });
+      .def("memory_pool_init_size_mb", [](const Config& config) { return config.gpu.pool_megabytes; })
+      .def("fraction_of_gpu_memory_for_pool", [](const Config&) { return 0.0; });
+}
 
-  for (const MissingEngine& engine : kMissingEngines) {
+void bind_missing_engines(nb::class_<Config>& type) {
+  for (const MissingEngine& row : kMissingEngines) {
     type.def(
-        engine.request,
-        [&engine](const Config&, const nb::args&, const nb::kwargs&) {
-          fail(ErrorKind::kUnavailable,
-               "Config.{}: Sampan has no {} back end; leave the call out to use the CPU", engine.request,
-               engine.name);
+        row.request,
+        [&row](const Config&, const nb::args&, const nb::kwargs&) {
+          refuse_engine(row.engine, text("Config.{}", row.request));
         },
         "Raises RuntimeError.");
-    if (engine.getter != nullptr) type.def(engine.getter, [](const Config&) { return false; });
+    if (row.getter != nullptr) type.def(row.getter, [](const Config&) { return false; });
   }
+  // Only a refused request would move these from Paddle's defaults.
+  type.def("shape_range_info_path", [](const Config&) { return ""; })
+      .def("tensorrt_precision_mode", [](const Config&) { return Precision::kFloat32; })
+      .def("trt_allow_build_at_runtime", [](const Config&) { return false; })
+      .def("xpu_device_id", [](const Config&) { return 0; });
 }
 
 void bind_tuning(nb::class_<Config>& type) {
@@ -180,6 +245,52 @@ void bind_tuning(nb::class_<Config>& type) {
              [&row](Config& config, const nb::args&, const nb::kwargs&) { config.tuning.*row.value = true; });
   }
   for (const char* method : kWithoutEffect) accept_and_ignore(type, method);
+  type.def("set_tensorrt_optimization_level",
+           [](Config& config, int level) { config.tuning.tensorrt_optimization_level = level; })
+      .def("tensorrt_optimization_level",
+           [](const Config& config) { return config.tuning.tensorrt_optimization_level; })
+      .def("quantizer_config", [](const Config&) { return QuantizerConfig(); })
+      .def("delete_pass", [](Config& config, const std::string& name) { config.tuning.delete_pass(name); })
+      .def("pass_builder", [](Config& config) { return PassBuilder{&config}; }, nb::keep_alive<0, 1>());
+}
+
+void bind_pass_builder(nb::module_& module) {
+  using Names = std::vector<std::string>;
+  nb::class_<PassBuilder> type(module, "PassBuilder", "A list of names. Sampan has none of Paddle's passes.");
+  type.def("all_passes", [](PassBuilder self) { return self.config->tuning.passes; })
+      .def("set_passes", [](PassBuilder self, const Names& names) { self.config->tuning.passes = names; })
+      .def("append_pass",
+           [](PassBuilder self, const std::string& name) { self.config->tuning.passes.push_back(name); })
+      .def("insert_pass", [](PassBuilder self, size_t position,
+                             const std::string& name) { self.config->tuning.insert_pass(position, name); })
+      .def("delete_pass",
+           [](PassBuilder self, const std::string& name) { self.config->tuning.delete_pass(name); })
+      .def("debug_string", [](PassBuilder self) { return join(self.config->tuning.passes, "\n"); })
+      .def("analysis_passes", [](PassBuilder /*self*/) { return Names(); });
+  for (const char* method : {"append_analysis_pass", "turn_on_debug"}) accept_and_ignore(type, method);
+}
+
+void bind_lesser_configs(nb::module_& module) {
+  nb::class_<NativeConfig>(module, "NativeConfig", "Fluid's first, plain form of Config.")
+      .def(nb::init<>())
+      .def_rw("model_dir", &NativeConfig::model_dir)
+      .def_rw("prog_file", &NativeConfig::prog_file)
+      .def_rw("param_file", &NativeConfig::param_file)
+      .def_rw("use_gpu", &NativeConfig::use_gpu)
+      .def_rw("device", &NativeConfig::device)
+      .def_rw("fraction_of_gpu_memory", &NativeConfig::fraction_of_gpu_memory)
+      .def_rw("specify_input_name", &NativeConfig::specify_input_name)
+      .def("set_cpu_math_library_num_threads",
+           [](NativeConfig& self, int threads) { self.threads = threads; })
+      .def("cpu_math_library_num_threads", [](const NativeConfig& self) { return self.threads; });
+
+  nb::class_<XpuConfig>(module, "XpuConfig", nb::dynamic_attr(), "Takes any setting. Config refuses it.")
+      .def(nb::init<>());
+
+  nb::class_<QuantizerConfig> quantizer(module, "MkldnnQuantizerConfig", "The arithmetic stays fp32.");
+  for (const char* method : {"set_enabled_op_types", "set_quant_batch_size", "set_quant_data"}) {
+    accept_and_ignore(quantizer, method);
+  }
 }
 
 }  // namespace
@@ -191,19 +302,17 @@ void bind_config(nb::module_& module) {
                              .value("Half", Precision::kHalf)
                              .value("Bfloat16", Precision::kBfloat16);
 
-  nb::class_<PassBuilder> passes(module, "PassBuilder", "Paddle's passes, of which Sampan has none.");
-  passes.def("all_passes", [](const PassBuilder&) { return std::vector<std::string>(); });
-  for (const char* method : {"append_pass", "delete_pass", "insert_pass", "set_passes", "turn_on_debug"}) {
-    accept_and_ignore(passes, method);
-  }
+  bind_pass_builder(module);
+  bind_lesser_configs(module);
 
   nb::class_<Config> type(module, "Config", "Names a model, and says how to run it.");
   type.attr("Precision") = precision;
   for (const nb::handle value : precision) type.attr(value.attr("name")) = value;
   bind_model_source(type);
   bind_devices(type);
+  bind_missing_engines(type);
   bind_tuning(type);
-  type.def("pass_builder", [](const Config&) { return PassBuilder(); }).def("summary", &Config::summary);
+  type.def("summary", &Config::summary).def("to_native_config", to_native);
 }
 
 }  // namespace sampan::python

@@ -59,6 +59,16 @@ std::vector<Array> run_in_order(const Predictor& predictor, const std::vector<nb
   return to_arrays(without_gil([&] { return predictor.run(inputs); }));
 }
 
+void refuse_hook(const Predictor& /*predictor*/, nb::handle /*hook*/) {
+  unimplemented(
+      "a Predictor calls no hooks, as its operators are fused; fetch the variables with sampan.static");
+}
+
+void refuse_gpu_pointer(const Handle& handle, const nb::args& /*arguments*/) {
+  fail(ErrorKind::kUnavailable, "'{}' cannot share GPU memory: Sampan has only the device 'cpu'",
+       handle.name());
+}
+
 void bind_data_type(nb::module_& module) {
   nb::enum_<DataType> type(module, "DataType", nb::is_arithmetic());
   for (const NamedType& row : kDataTypes) type.value(row.name, data_type_of(row.dtype));
@@ -70,6 +80,7 @@ void bind_data_type(nb::module_& module) {
 void bind_handle(nb::module_& module) {
   nb::class_<Handle>(module, "Tensor", "An input or output of a predictor, valid through every run.")
       .def("name", &Handle::name)
+      .def("share_external_data_by_ptr_name", refuse_gpu_pointer, "Raises RuntimeError.")
       .def("shape", &Handle::shape)
       .def("type", [](const Handle& handle) { return data_type_of(handle.dtype()); })
       .def("reshape", &Handle::reshape, "shape"_a, "Optional, since copy_from_cpu sets the shape itself.")
@@ -123,6 +134,8 @@ void bind_predictor(nb::module_& module) {
            "From the input handles to the output handles.")
       .def("run", run_in_order, "inputs"_a, "From arrays in feed order to new arrays in fetch order.")
       .def("clone", &Predictor::clone, "Shares the compiled model, and has handles of its own.")
+      .def("register_input_hook", refuse_hook, "hook"_a)
+      .def("register_output_hook", refuse_hook, "hook"_a)
       .def("try_shrink_memory", &Predictor::shrink_memory)
       .def("clear_intermediate_tensor", &Predictor::shrink_memory);
 }

@@ -1,6 +1,7 @@
 """The interface of `paddle.inference`."""
 
 import enum
+from typing import NoReturn
 
 from sampan._native import (
     Config,
@@ -8,6 +9,7 @@ from sampan._native import (
     PrecisionType,
     Predictor,
     Tensor,
+    XpuConfig,
     get_num_bytes_of_data_type,
     get_version,
 )
@@ -20,6 +22,8 @@ __all__ = [
     "Predictor",
     "PredictorPool",
     "Tensor",
+    "XpuConfig",
+    "convert_to_mixed_precision",
     "create_predictor",
     "get_num_bytes_of_data_type",
     "get_trt_compile_version",
@@ -56,6 +60,12 @@ class PredictorPool:
         return self._predictors[index]
 
     retrive = retrieve  # Paddle 2's spelling.
+
+
+def convert_to_mixed_precision(*arguments: object, **options: object) -> NoReturn:
+    raise NotImplementedError(
+        "Sampan does not convert models to mixed precision; it runs the fp32 model as it is"
+    )
 
 
 def get_trt_compile_version() -> tuple[int, int, int]:

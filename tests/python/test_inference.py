@@ -64,6 +64,8 @@ CONFIGS = {
     "folder": lambda: Config(str(DIGITS)),
     "folder and prefix": lambda: Config(str(DIGITS), "inference"),
     "copy": lambda: Config(Config(PROGRAM, WEIGHTS)),
+    "native": lambda: Config(Config(PROGRAM, WEIGHTS).to_native_config()),
+    "native folder": lambda: Config(Config(DIGITS).to_native_config()),
     "memory": lambda: from_memory(Path(PROGRAM).read_bytes(), Path(WEIGHTS).read_bytes()),
     "set_model": lambda: configured(("set_model", "elsewhere"), ("set_model", PROGRAM, WEIGHTS)),
     "file by file": lambda: configured(("set_params_file", WEIGHTS), ("set_prog_file", PROGRAM)),
@@ -102,6 +104,9 @@ def test_config_reports_its_model():
         (("enable_profile",), "profile_enabled", True),
         (("disable_glog_info",), "glog_info_disabled", True),
         (("switch_use_feed_fetch_ops", True), "use_feed_fetch_ops_enabled", True),
+        (("enable_tensorrt_inspector", True), "tensorrt_inspector_enabled", True),
+        (("set_trt_dynamic_shape_info", {"image": [1, 1, 8, 8]}), "tensorrt_dynamic_shape_enabled", True),
+        (("set_tensorrt_optimization_level", 5), "tensorrt_optimization_level", 5),
         (("set_cpu_math_library_num_threads", 10), "cpu_math_library_num_threads", 10),
     ],
 )
@@ -142,12 +147,33 @@ def test_accepts_the_tuning_of_ocr_clients():
         ([("set_model", DIGITS), ("enable_use_gpu", 100, 0, PrecisionType.Half)], RuntimeError, "cuda"),
         ([("enable_tensorrt_engine", 1 << 30)], RuntimeError, "no TensorRT"),
         ([("enable_xpu",)], RuntimeError, "no XPU"),
+        ([("set_xpu_config", inference.XpuConfig())], RuntimeError, "set_xpu_config: Sampan has no XPU"),
+        ([("set_model_buffer", b"", 0, b"", 0), ("to_native_config",)], ValueError, "in memory"),
         ([("enable_custom_device", "npu", 0)], RuntimeError, "no custom device"),
     ],
 )
 def test_a_request_that_cannot_be_met_is_an_error(calls, error, message):
     with pytest.raises(error, match=message):
         create_predictor(configured(*calls))
+
+
+def test_the_pass_list_reads_back_and_outlives_its_config():
+    config = Config()
+    passes = config.pass_builder()
+    passes.set_passes(["a", "b"])
+    passes.insert_pass(0, "first")
+    passes.insert_pass(30, "last")
+    config.delete_pass("a")
+    del config
+    gc.collect()
+    assert passes.all_passes() == ["first", "b", "last"]
+
+
+def test_what_would_be_ignored_wrongly_is_refused():
+    with pytest.raises(NotImplementedError, match="no hooks"):
+        predictor_of(doubler()).register_output_hook(print)
+    with pytest.raises(NotImplementedError, match="mixed precision"):
+        inference.convert_to_mixed_precision(PROGRAM, WEIGHTS, "a", "b", PrecisionType.Half, 1)
 
 
 def test_enumerations_have_paddles_values():

@@ -1,5 +1,7 @@
 #include "sampan/api/config.h"
 
+#include <algorithm>
+#include <array>
 #include <optional>
 #include <system_error>
 #include <utility>
@@ -8,6 +10,19 @@
 #include "sampan/formats/model_files.h"
 
 namespace sampan {
+
+void PaddleTuning::insert_pass(size_t position, std::string name) {
+  passes.insert(passes.begin() + static_cast<ptrdiff_t>(std::min(position, passes.size())), std::move(name));
+}
+
+void PaddleTuning::delete_pass(std::string_view name) { std::erase(passes, name); }
+
+void refuse_engine(PaddleEngine engine, std::string_view caller) {
+  constexpr std::array kNames = {"TensorRT",    "XPU",   "IPU",           "OpenCL",
+                                 "Paddle Lite", "DLNNE", "custom device", "distributed inference"};
+  fail(ErrorKind::kUnavailable, "{}: Sampan has no {} back end; leave the request out to use the CPU", caller,
+       kNames.at(static_cast<size_t>(engine)));
+}
 
 void Config::set_model(const std::filesystem::path& folder) { source_ = {.folder = folder}; }
 
@@ -41,6 +56,7 @@ void Config::set_threads(int threads) {
 }
 
 Model Config::load() const {
+  if (!engines.empty()) refuse_engine(*engines.begin(), "Config");
   if (from_memory()) return Model::from_bytes(source_.bytes->program, source_.bytes->weights, options());
   if (model_path().empty()) invalid("the Config names no model: call set_model or set_model_buffer first");
   const auto weights = weights_file().empty() ? std::nullopt : std::optional(weights_file());

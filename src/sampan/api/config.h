@@ -3,14 +3,17 @@
 
 #include <filesystem>
 #include <memory>
+#include <set>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "sampan/api/model.h"
 
 namespace sampan {
 
 // The switches that tune Paddle itself, with its defaults. They are kept only to be read back: Sampan
-// always takes its fastest path, and computes in fp32.
+// always takes its fastest path, and computes in fp32. An interface names them in a table of member pointers.
 struct PaddleTuning {
   bool ir_optim = true;
   bool new_ir = false;
@@ -19,13 +22,42 @@ struct PaddleTuning {
   bool onednn = true;
   bool onednn_bfloat16 = false;
   bool onednn_int8 = false;
+  bool onednn_quantizer = false;
   bool onnxruntime = false;
   bool openvino = false;
   bool feed_fetch_ops = false;
   bool specify_input_names = false;
   bool profile = false;
   bool glog_info_disabled = false;
+  bool fc_padding = true;
+  bool cudnn = false;
+  bool thread_local_stream = false;
+  bool tensorrt_dynamic_shape = false;
+  bool tensorrt_explicit_quantization = false;
+  bool tensorrt_inspector = false;
+  int tensorrt_optimization_level = 3;
+
+  // Sampan has none of Paddle's passes, so the list holds only what the caller has added.
+  std::vector<std::string> passes;
+  // A position past the end, which Paddle's longer list may have, means the end.
+  void insert_pass(size_t position, std::string name);
+  void delete_pass(std::string_view name);
 };
+
+// The back ends of Paddle's that Sampan lacks.
+enum class PaddleEngine : uint8_t {
+  kTensorRt,
+  kXpu,
+  kIpu,
+  kOpenCl,
+  kLite,
+  kDlnne,
+  kCustomDevice,
+  kDistributed,
+};
+
+// Throws kUnavailable, on behalf of the function `caller`.
+[[noreturn]] void refuse_engine(PaddleEngine engine, std::string_view caller);
 
 class Config {
  public:
@@ -60,6 +92,7 @@ class Config {
     int64_t pool_megabytes = 100;
   };
   Gpu gpu;
+  std::set<PaddleEngine> engines;
   PaddleTuning tuning;
 
   Model load() const;
