@@ -24,7 +24,7 @@ def python(tmp_path):
     site = tmp_path / "site"
     (site / "paddle").mkdir(parents=True)
     (site / "paddle" / "__init__.py").write_text("decoy = True")
-    (site / "paddle" / "nn.py").write_text("")
+    (site / "paddle" / "jit.py").write_text("")
     return lambda *arguments: run_python(*arguments, path=[site], cwd=tmp_path)
 
 
@@ -76,14 +76,42 @@ print(major, paddle.get_device(), paddle.is_compiled_with_cuda(), paddle.device.
     assert printed(installed(code)) == "3 cpu False False 0 0 False"
 
 
+def test_has_what_ocr_and_detection_clients_import(installed):
+    code = """
+import paddle, paddle.nn.functional, paddle.version as version
+from paddle.io import BatchSampler, DataLoader, Dataset, DistributedBatchSampler, Sampler
+from paddle.utils import try_import
+from paddle.vision.transforms import ColorJitter, Compose
+paddle.device.synchronize(device="cpu")
+assert version.full_version == paddle.__version__ and version.commit == paddle.__git_commit__
+print(isinstance(try_import("numpy").ones(1), paddle.Tensor), version.major, repr(version.cuda()),
+      paddle.framework.use_pir_api(), paddle.fluid.is_compiled_with_cuda())
+try_import("absent")
+"""
+    result = installed(code)
+    assert result.stdout == "False 3 'False' True False\n"
+    assert result.stderr.splitlines()[-1].startswith("ImportError: absent")
+
+
 @pytest.mark.parametrize(
     ("code", "error", "name"),
     [
         ("import paddle; paddle.to_tensor", "AttributeError", "paddle.to_tensor"),
         ("import paddle; paddle.device.Stream", "AttributeError", "paddle.device.Stream"),
-        ("import paddle.nn.functional", "ModuleNotFoundError", "paddle.nn"),
-        ("from paddle import nn", "ModuleNotFoundError", "paddle.nn"),
-        ("from paddle.inference import XpuConfig", "ModuleNotFoundError", "paddle.inference.XpuConfig"),
+        ("import paddle.jit.api", "ModuleNotFoundError", "paddle.jit"),
+        ("from paddle import jit", "ModuleNotFoundError", "paddle.jit"),
+        ("from paddle.nn import Layer", "ModuleNotFoundError", "paddle.nn.Layer"),
+        (
+            "from paddle.nn import functional as F; F.softmax",
+            "AttributeError",
+            "paddle.nn.functional.softmax",
+        ),
+        ("import paddle; paddle.Tensor([1])", "NotImplementedError", "paddle.Tensor"),
+        (
+            "from paddle import io\nclass Own(io.Dataset): ...\nOwn()",
+            "NotImplementedError",
+            "paddle.io.Dataset",
+        ),
     ],
 )
 def test_any_other_name_is_a_clear_error(installed, code, error, name):

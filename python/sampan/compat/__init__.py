@@ -8,7 +8,7 @@ from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
 
-from sampan.compat.surface import DEFERRED, MIRRORS, MODULES
+from sampan.compat.surface import DEFERRED, MIRRORS, MODULES, not_provided
 
 __all__ = ["install"]
 
@@ -27,17 +27,13 @@ def install() -> None:
     sys.path.insert(1, str(Path(__file__).with_name("spawned")))
 
 
-def _not_provided(name: str) -> str:
-    return f"Sampan, which is standing in for Paddle, does not provide {name}"
-
-
 class _PaddleModule(ModuleType):
     def __getattr__(self, attribute: str) -> object:
         name = f"{self.__name__}.{attribute}"
         if name in DEFERRED:
             return getattr(importlib.import_module(DEFERRED[name]), attribute)
         if name not in MODULES | MIRRORS:
-            raise AttributeError(_not_provided(name))
+            raise AttributeError(not_provided(name))
         return importlib.import_module(name)
 
 
@@ -49,7 +45,7 @@ class _Importer(Loader):
             return None
         if name not in MODULES | MIRRORS:
             # Given a `name`, `from paddle import x` would replace this message with a vaguer one.
-            raise ModuleNotFoundError(_not_provided(name))
+            raise ModuleNotFoundError(not_provided(name))
         return ModuleSpec(name, self, origin="sampan.compat", is_package=True)
 
     def create_module(self, spec: ModuleSpec) -> ModuleType:
