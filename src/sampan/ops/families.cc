@@ -3,6 +3,13 @@
 
 namespace sampan {
 
+namespace detection {
+void define_anchor_operators(OpRegistry& ops);
+void define_box_operators(OpRegistry& ops);
+void define_region_operators(OpRegistry& ops);
+void define_suppression_operators(OpRegistry& ops);
+}  // namespace detection
+
 void define_activations(OpRegistry& ops);
 void define_arithmetic(OpRegistry& ops);
 void define_control_flow(OpRegistry& ops);
@@ -15,6 +22,10 @@ void define_reductions(OpRegistry& ops);
 void define_tensor_arrays(OpRegistry& ops);
 
 void OpRegistry::define_families() {
+  detection::define_anchor_operators(*this);
+  detection::define_box_operators(*this);
+  detection::define_region_operators(*this);
+  detection::define_suppression_operators(*this);
   define_activations(*this);
   define_arithmetic(*this);
   define_control_flow(*this);

@@ -114,7 +114,12 @@ bool Lowering::wants(std::string_view slot) const { return is_filled(desc_.outpu
 std::vector<Value> Lowering::lod(std::string_view slot) const { return scope_.lod(variable(slot)); }
 
 void Lowering::out_lod(std::string_view slot, std::vector<Value> levels) const {
-  if (wants(slot)) scope_.set_lod(desc_.output(slot)[0], std::move(levels));
+  if (!wants(slot)) return;
+  const int64_t each = std::ssize(levels) / out_count(slot);
+  for (auto first = levels.begin(); const std::string& name : desc_.output(slot)) {
+    scope_.set_lod(name, {first, first + each});
+    first += each;
+  }
 }
 
 const AttrValue& Lowering::attribute(std::string_view name) const {

@@ -42,7 +42,7 @@ class Lowering {
   // offsets. Empty when it has none.
   std::vector<Value> lod(std::string_view slot) const;
   // Call it after `out`. Without it, a result gets the LoD of the first input that has one and as many rows.
-  void out_lod(std::string_view slot, std::vector<Value> levels) const;
+  void out_lod(std::string_view slot, std::vector<Value> levels) const;  // A list shares them out equally.
 
   // Attributes. Where a tensor stands in for one, these need its value while compiling.
   // When only types are wanted, there may be none: integers are then guessed, and `reals` must not be called.

@@ -9,6 +9,7 @@ void add_images(KernelRegistry& registry);
 void add_indexing(KernelRegistry& registry);
 void add_movement(KernelRegistry& registry);
 void add_reductions(KernelRegistry& registry);
+void add_regions(KernelRegistry& registry);
 
 }  // namespace reference
 
@@ -18,6 +19,7 @@ void add_reference_kernels(KernelRegistry& registry) {
   reference::add_indexing(registry);
   reference::add_movement(registry);
   reference::add_reductions(registry);
+  reference::add_regions(registry);
 }
 
 }  // namespace sampan
