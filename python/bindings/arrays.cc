@@ -96,6 +96,13 @@ Tensor to_tensor(nb::handle value, std::string_view feed) {
   invalid("feed '{}' has the dtype {}, which no model takes; convert it with astype()", feed, name.c_str());
 }
 
+LodTensor to_feed(nb::handle value, std::string_view feed) {
+  if (!nb::isinstance<LodTensor>(value)) return {to_tensor(value, feed)};
+  const auto& given = nb::cast<const LodTensor&>(value);
+  if (!given.tensor.defined()) invalid("the feed '{}' is not initialised", feed);
+  return given;
+}
+
 Tensor copy_of(const Tensor& tensor) {
   Tensor copy(tensor.dtype(), tensor.shape());
   std::copy_n(tensor.data(), tensor.bytes(), copy.data());
@@ -115,11 +122,13 @@ Array to_array(Tensor tensor) {
   return nb::cast(nb::ndarray<nb::numpy>(data, shape.size(), shape.data(), owner, nullptr, dtype));
 }
 
-std::vector<Array> to_arrays(std::vector<Tensor> tensors) {
-  std::vector<Array> arrays;
-  arrays.reserve(tensors.size());
-  for (Tensor& tensor : tensors) arrays.push_back(to_array(std::move(tensor)));
-  return arrays;
+Results to_results(std::vector<LodTensor> values, bool return_numpy) {
+  // The class is bound when it is first named.
+  if (!return_numpy) nb::getattr(nb::module_::import_("sampan._native"), "LoDTensor");
+  nb::list results;
+  for (LodTensor& value : values)
+    results.append(return_numpy ? to_array(std::move(value.tensor)) : nb::cast(std::move(value)));
+  return nb::object(std::move(results));
 }
 
 NumpyDType to_numpy(DType dtype) {

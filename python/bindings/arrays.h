@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "bindings.h"
-#include "sampan/base/tensor.h"
+#include "sampan/api/variable.h"
 
 namespace sampan::python {
 
@@ -18,19 +18,23 @@ struct Annotated : nb::object {
 };
 
 using Array = Annotated<nb::detail::const_name("numpy.typing.NDArray[typing.Any]")>;
+using Results = Annotated<nb::detail::const_name("list[typing.Any]")>;
 using NumpyDType = Annotated<nb::detail::const_name("numpy.dtype[typing.Any]")>;
 using Shape = Annotated<nb::detail::const_name("tuple[int, ...]")>;
 
 // `value` is a NumPy array or scalar, or a DLPack tensor on the CPU. The result shares its memory, and keeps
 // it alive, unless it is strided, unaligned or byte-swapped. `feed` names it in errors.
 Tensor to_tensor(nb::handle value, std::string_view feed);
+// The same, or a LoDTensor.
+LodTensor to_feed(nb::handle value, std::string_view feed);
 
 // With elements of its own.
 Tensor copy_of(const Tensor& tensor);
 
 // A writable array that owns the tensor. NumPy has no bfloat16, so that comes as its bits, in uint16.
 Array to_array(Tensor tensor);
-std::vector<Array> to_arrays(std::vector<Tensor> tensors);
+// Arrays, or else LoDTensors.
+Results to_results(std::vector<LodTensor> values, bool return_numpy);
 
 NumpyDType to_numpy(DType dtype);
 Shape to_tuple(const Ints& shape);

@@ -53,23 +53,13 @@ void bind_operator(nb::module_& module) {
       .def("stop", [](const Operator& /*self*/) {}, "Does nothing: no operator works on after its run.");
 }
 
-Tensor to_feed(nb::handle value, std::string_view name) {
-  if (!nb::isinstance<LodTensor>(value)) return to_tensor(value, name);
-  const auto& feed = nb::cast<const LodTensor&>(value);
-  if (!feed.lod.empty()) unimplemented("the feed '{}' has a LoD, which no operator supports", name);
-  return feed.tensor;
-}
-
-nb::list run(Executor& executor, const ProgramHandle& program, Scope& scope,
-             const std::map<std::string, nb::object>& feed, const std::vector<std::string>& fetch_list,
-             bool return_numpy, bool use_prune) {
-  NamedTensors feeds;
+Results run(Executor& executor, const ProgramHandle& program, Scope& scope,
+            const std::map<std::string, nb::object>& feed, const std::vector<std::string>& fetch_list,
+            bool return_numpy, bool use_prune) {
+  NamedLodTensors feeds;
   for (const auto& [name, value] : feed) feeds.emplace_back(name, to_feed(value, name));
   const RunOptions options{.only_fetches = use_prune, .unlocked = without_gil<const std::function<void()>&>};
-  nb::list results;
-  for (Tensor& result : executor.run(*program.program, scope, feeds, fetch_list, options))
-    results.append(return_numpy ? to_array(std::move(result)) : nb::cast(LodTensor{std::move(result)}));
-  return results;
+  return to_results(executor.run_with_lod(*program.program, scope, feeds, fetch_list, options), return_numpy);
 }
 
 }  // namespace

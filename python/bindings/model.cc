@@ -20,25 +20,26 @@ namespace {
 
 using Path = std::filesystem::path;
 
-NamedTensors to_feeds(nb::handle mapping) {
+NamedLodTensors to_feeds(nb::handle mapping) {
   if (!nb::isinstance<nb::dict>(mapping) && !nb::hasattr(mapping, "items")) {
     throw nb::type_error(
         text("the feeds must map names to arrays, but are a {}", nb::inst_name(mapping).c_str()).c_str());
   }
-  NamedTensors feeds;
+  NamedLodTensors feeds;
   for (const nb::handle item : nb::borrow<nb::mapping>(mapping).items()) {
     std::string name;
     if (!nb::try_cast(item[0], name)) {
       throw nb::type_error(text("a feed's name must be a str, but is {}", nb::repr(item[0]).c_str()).c_str());
     }
-    Tensor tensor = to_tensor(item[1], name);
-    feeds.emplace_back(std::move(name), std::move(tensor));
+    LodTensor value = to_feed(item[1], name);
+    feeds.emplace_back(std::move(name), std::move(value));
   }
   return feeds;
 }
 
 std::string describe(const TensorSpec& spec) {
-  return text("{}: {}{}", spec.name, name_of(spec.dtype), to_string(spec.shape));
+  return text("{}: {}{}{}", spec.name, name_of(spec.dtype), to_string(spec.shape),
+              spec.lod_level > 0 ? text(" lod_level={}", spec.lod_level) : "");
 }
 
 void bind_records(nb::module_& module) {
@@ -47,6 +48,7 @@ void bind_records(nb::module_& module) {
       .def_prop_ro("dtype", [](const TensorSpec& spec) { return to_numpy(spec.dtype); })
       .def_prop_ro(
           "shape", [](const TensorSpec& spec) { return to_tuple(spec.shape); }, "-1 is an unknown size.")
+      .def_ro("lod_level", &TensorSpec::lod_level, "How many levels of offsets cut its rows into sequences.")
       .def("__repr__", [](const TensorSpec& spec) { return text("TensorSpec({})", describe(spec)); });
 
   nb::class_<StepProfile>(module, "StepProfile", "What one step of a model did in one run.")
@@ -95,18 +97,19 @@ void bind_model_class(nb::module_& module) {
       .def_prop_ro("instruction_set", &Model::instruction_set)
       .def(
           "run",
-          [](const Model& model, nb::handle mapping) {
-            const NamedTensors feeds = to_feeds(mapping);
-            return to_arrays(without_gil([&] { return model.run(feeds); }));
+          [](const Model& model, nb::handle mapping, bool return_numpy) {
+            const NamedLodTensors feeds = to_feeds(mapping);
+            return to_results(without_gil([&] { return model.run_with_lod(feeds); }), return_numpy);
           },
-          "feeds"_a,
-          nb::sig("def run(self, feeds: collections.abc.Mapping[str, object])"
-                  " -> list[numpy.typing.NDArray[typing.Any]]"),
-          "Runs on NumPy arrays or DLPack tensors, and returns new arrays in fetch order.")
+          "feeds"_a, "return_numpy"_a = true,
+          nb::sig("def run(self, feeds: collections.abc.Mapping[str, object], return_numpy: bool = True)"
+                  " -> list[typing.Any]"),
+          "Runs on NumPy arrays, DLPack tensors or LoDTensors. Returns new arrays in fetch order, or without "
+          "`return_numpy` LoDTensors.")
       .def(
           "profile",
           [](const Model& model, nb::handle mapping) {
-            const NamedTensors feeds = to_feeds(mapping);
+            const NamedLodTensors feeds = to_feeds(mapping);
             return without_gil([&] { return model.profile(feeds); });
           },
           "feeds"_a,
@@ -167,7 +170,7 @@ void bind_comparison(nb::module_& module) {
       "compare_with_reference",
       [](const Path& path, const std::optional<Path>& weights, nb::handle mapping, double tolerance,
          int threads) {
-        const NamedTensors feeds = to_feeds(mapping);
+        const NamedLodTensors feeds = to_feeds(mapping);
         return without_gil([&] {
           const ModelFiles files = locate_model(path, weights);
           const Program program = read_program(files.program);

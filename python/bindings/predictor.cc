@@ -49,14 +49,14 @@ std::vector<std::string> names_of(const std::vector<TensorSpec>& specs) {
   return names;
 }
 
-std::vector<Array> run_in_order(const Predictor& predictor, const std::vector<nb::object>& values) {
+Results run_in_order(const Predictor& predictor, const std::vector<nb::object>& values, bool return_numpy) {
   const std::vector<TensorSpec>& specs = predictor.model().inputs();
-  std::vector<Tensor> inputs;
+  std::vector<LodTensor> inputs;
   inputs.reserve(values.size());
   for (size_t i = 0; i < values.size(); ++i) {
-    inputs.push_back(to_tensor(values[i], i < specs.size() ? specs[i].name : std::to_string(i)));
+    inputs.push_back(to_feed(values[i], i < specs.size() ? specs[i].name : std::to_string(i)));
   }
-  return to_arrays(without_gil([&] { return predictor.run(inputs); }));
+  return to_results(without_gil([&] { return predictor.run_with_lod(inputs); }), return_numpy);
 }
 
 void refuse_hook(const Predictor& /*predictor*/, nb::handle /*hook*/) {
@@ -99,14 +99,8 @@ void bind_handle(nb::module_& module) {
           "copy_to_cpu",
           [](const Handle& handle) { return to_array(without_gil([&] { return handle.copy_out(); })); },
           "A new array on every call.")
-      .def("lod", [](const Handle&) { return std::vector<Ints>(); })
-      .def(
-          "set_lod",
-          [](const Handle& handle, const std::vector<Ints>& lod) {
-            if (!lod.empty())
-              unimplemented("'{}' was given a LoD, but LoD tensors are not supported", handle.name());
-          },
-          "lod"_a);
+      .def("lod", &Handle::lod, "The offsets of each level.")
+      .def("set_lod", &Handle::set_lod, "lod"_a, "An input keeps it until another is set.");
 }
 
 }  // namespace
@@ -132,7 +126,8 @@ void bind_predictor(nb::module_& module) {
       .def("get_output_handle", &Predictor::output, "name"_a)
       .def("run", nb::overload_cast<>(&Predictor::run, nb::const_), nb::call_guard<WithoutGil>(),
            "From the input handles to the output handles.")
-      .def("run", run_in_order, "inputs"_a, "From arrays in feed order to new arrays in fetch order.")
+      .def("run", run_in_order, "inputs"_a, "return_numpy"_a = true,
+           "From arrays in feed order to new arrays in fetch order.")
       .def("clone", &Predictor::clone, "Shares the compiled model, and has handles of its own.")
       .def("register_input_hook", refuse_hook, "hook"_a)
       .def("register_output_hook", refuse_hook, "hook"_a)

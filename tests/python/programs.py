@@ -59,6 +59,7 @@ class Var:
     dtype: str = "float32"
     kind: int = DENSE_TENSOR
     persistable: bool = False
+    lod_level: int = 0
 
 
 class Block:
@@ -69,9 +70,9 @@ class Block:
         self._vars = []
         self._ops = []
 
-    def var(self, name=None, shape=(), dtype="float32", *, kind=DENSE_TENSOR, persistable=False):
+    def var(self, name=None, shape=(), dtype="float32", *, kind=DENSE_TENSOR, persistable=False, lod_level=0):
         name = name or f"tmp_{self.index}_{len(self._vars)}"
-        self._vars.append(Var(name, tuple(shape), np.dtype(dtype).name, kind, persistable))
+        self._vars.append(Var(name, tuple(shape), np.dtype(dtype).name, kind, persistable, lod_level))
         return self._vars[-1]
 
     def op(self, op_type, /, out="Out", **arguments):
@@ -128,8 +129,8 @@ class Program(Block):
         self._feed_holder = self.var("feed", kind=FEED_MINIBATCH, persistable=True)
         self._fetch_holder = self.var("fetch", kind=FETCH_LIST, persistable=True)
 
-    def feed(self, name, shape, dtype="float32"):
-        var = self.var(name, shape, dtype)
+    def feed(self, name, shape, dtype="float32", lod_level=0):
+        var = self.var(name, shape, dtype, lod_level=lod_level)
         self.op("feed", X=self._feed_holder, col=len(self.feeds), out={"Out": var})
         self.feeds.append(var)
         return var
@@ -199,7 +200,8 @@ def _tensor_desc(dtype, shape):
 def _var_desc(var):
     var_type = _field(1, var.kind)
     if var.kind == DENSE_TENSOR:
-        var_type += _field(3, _field(1, _tensor_desc(var.dtype, var.shape)))
+        levels = _field(2, var.lod_level) if var.lod_level else b""
+        var_type += _field(3, _field(1, _tensor_desc(var.dtype, var.shape)) + levels)
     return _field(1, var.name) + _field(2, var_type) + _field(3, var.persistable)
 
 

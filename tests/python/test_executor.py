@@ -193,10 +193,9 @@ def test_an_unchecked_feed_may_have_any_shape(exe, product):
     assert exe.run(feed={"x": floats(4)}, fetch_list="y")[0].tolist() == [8, 8]
 
 
-def test_a_tensor_is_a_feed_unless_it_has_a_lod(exe, product):
+def test_a_tensor_is_a_feed_and_its_lod_passes_with_the_rows(exe, product):
     tensor = core.LoDTensor()
     tensor.set(np.ones((1, 2), np.float32), static.CPUPlace())
     assert exe.run(feed={"x": tensor}, fetch_list="y")[0].tolist() == [[2, 2]]
     tensor.set_lod([[0, 1]])
-    with pytest.raises(NotImplementedError, match="'x' has a LoD"):
-        exe.run(feed={"x": tensor}, fetch_list="y")
+    assert exe.run(feed={"x": tensor}, fetch_list="y", return_numpy=False)[0].lod() == [[0, 1]]

@@ -103,7 +103,11 @@ def test_whole_programs_give_the_types_of_paddles_results(family, file_format):
                 assert var.dtype().value == DTYPE_CODES[result.dtype.name], path
                 assert refines(result.shape, var.shape()), (path, result.shape, var.shape())
                 # The values of weights and feeds are not known, so only they may leave a size open.
-                if not variant.dynamic and all(operand.values is None for operand in row.operands):
+                if (
+                    not variant.dynamic
+                    and all(operand.values is None for operand in row.operands)
+                    and not row.lengths(0)
+                ):
                     assert tuple(var.shape()) == result.shape, path
 
 

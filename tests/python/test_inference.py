@@ -271,7 +271,7 @@ def test_misuse_is_named_and_does_no_harm():
         twice.copy_from_cpu(floats([1]))
     with pytest.raises(TypeError, match="'x' must be a NumPy array"):
         x.copy_from_cpu([[1.0]])
-    with pytest.raises(NotImplementedError, match="LoD"):
+    with pytest.raises(ValueError, match="'x' declares a LoD of 0 levels"):
         x.set_lod([[0, 1]])
     x.set_lod([])
     assert x.lod() == []

@@ -1,12 +1,15 @@
 """Every row of the tables in operators/ against Paddle's results, recorded or live."""
 
+import numpy as np
 import pytest
 
 import sampan
 from operators import FAMILIES, FORWARD_FAMILIES, table
 from operators.checks import assert_same_results, both_engines, refusals_of, refused_as, rows_of
-from operators.recordings import table_digest, unpacked
+from operators.recordings import lods_of, table_digest, unpacked
+from operators.rows import PIR
 from record_operators import record
+from sampan import core
 
 every_row = pytest.mark.parametrize(("family", "row", "file_format"), rows_of(FORWARD_FAMILIES))
 
@@ -14,9 +17,12 @@ every_row = pytest.mark.parametrize(("family", "row", "file_format"), rows_of(FO
 def check_row(recording, row, file_format, optimize):
     for variant in row.variants():
         model = sampan.load(recording.program(row, file_format, variant), optimize=optimize)
-        for run, expected in zip(variant.runs, recording.results(row, file_format, variant), strict=True):
+        recorded = recording.results(row, file_format, variant), recording.lods(row, file_format, variant)
+        for run, expected, lods in zip(variant.runs, *recorded, strict=True):
             context = f"{row.name} as {file_format}, {variant.name}, run {run}"
-            assert_same_results(model.run(row.feeds(variant, run)), expected, context)
+            results = model.run(row.tensors(variant, run, core), return_numpy=False)
+            assert_same_results(list(map(np.array, results)), expected, context)
+            assert file_format == PIR or lods_of(results) == lods, context
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -49,7 +55,7 @@ def test_refusal(refusal, variant, optimize):
     program = refusal.row.program(variant)
     with refused_as(refusal):
         model = sampan.load_bytes(program.program_bytes(), program.weight_bytes(), optimize=optimize)
-        model.run(refusal.row.feeds(variant, 0))
+        model.run(refusal.row.tensors(variant, 0, core))
 
 
 @pytest.mark.paddle

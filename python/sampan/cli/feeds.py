@@ -11,27 +11,58 @@ import numpy as np
 from numpy.random import Generator, default_rng
 from numpy.typing import NDArray
 
+import sampan
 from sampan import TensorSpec
-from sampan.cli.options import requested_shapes
+from sampan.cli.options import Shapes, requested_shapes
 from sampan.cli.text import tensor_type
 
 Array = NDArray[Any]
 Feeds = dict[str, Array]
 
 _SIDE = 320  # A multiple of 32, as detectors need.
+_WORDS = 20  # Of a random sentence.
 
 
-def gather_feeds(options: argparse.Namespace, inputs: Sequence[TensorSpec]) -> Feeds:
+def gather_feeds(options: argparse.Namespace, inputs: Sequence[TensorSpec]) -> dict[str, object]:
+    lengths = _requested_lengths(options, inputs)
+    arrays = _gather_arrays(options, inputs, lengths)
+    return arrays | {
+        spec.name: _as_sequences(arrays[spec.name], spec.lod_level, lengths.get(spec.name))
+        for spec in inputs
+        if spec.lod_level and spec.name in arrays and arrays[spec.name].ndim
+    }
+
+
+def _requested_lengths(options: argparse.Namespace, inputs: Sequence[TensorSpec]) -> Shapes:
+    """The `--lengths` arguments by input name. One without a name stands for the inputs that have none."""
+    names = [spec.name for spec in inputs if spec.lod_level]
+    given: Shapes = dict(options.lengths)
+    for name in given:
+        if not (name in names if name else names):
+            raise ValueError(f"--lengths must name one of the inputs that have a LoD, which are {names}")
+    return {name: lengths for name in names if (lengths := given.get(name, given.get("")))}
+
+
+def _as_sequences(array: Array, levels: int, lengths: Sequence[int] | None) -> object:
+    """By default the rows are one sequence. Each outer level has one, of all that the next has."""
+    nested = [list(lengths or [len(array)])]
+    while len(nested) < levels:
+        nested.insert(0, [len(nested[0])])
+    tensor = sampan.core.LoDTensor(nested)
+    tensor.set(array)
+    return tensor
+
+
+def _gather_arrays(options: argparse.Namespace, inputs: Sequence[TensorSpec], lengths: Shapes) -> Feeds:
     if options.inputs and options.shape:
         raise ValueError("--shape sizes random inputs, so it cannot be given with input files")
     if options.inputs:
         return _read_feeds(options.inputs, [spec.name for spec in inputs])
 
-    shapes = requested_shapes(options, inputs)
+    shapes = {spec.name: _usual_shape(spec, lengths.get(spec.name)) for spec in inputs}
+    shapes |= requested_shapes(options, inputs)
     random = default_rng(0)
-    feeds = {
-        spec.name: _random_array(random, spec, shapes.get(spec.name, _usual_shape(spec))) for spec in inputs
-    }
+    feeds = {spec.name: _random_array(random, spec, shapes[spec.name]) for spec in inputs}
     if feeds:
         described = ", ".join(f"{name} {tensor_type(array)}" for name, array in feeds.items())
         print(f"Using random inputs (--shape changes their sizes): {described}\n")
@@ -78,10 +109,11 @@ def _read_file(file: str) -> Array | Feeds:
             raise ValueError(f"cannot read {file}: {error}") from error
 
 
-def _usual_shape(spec: TensorSpec) -> tuple[int, ...]:
+def _usual_shape(spec: TensorSpec, lengths: Sequence[int] | None) -> tuple[int, ...]:
     """The declared sizes, with a guess for each unknown one: a batch of 1, a colour image, a side of 320."""
-    guesses = {0: 1, 1: 3} if len(spec.shape) == 4 else {0: 1}
-    return tuple(size if size >= 0 else guesses.get(axis, _SIDE) for axis, size in enumerate(spec.shape))
+    guesses = {0: 1, 1: 3} if len(spec.shape) == 4 else {0: _WORDS if spec.lod_level else 1}
+    shape = tuple(size if size >= 0 else guesses.get(axis, _SIDE) for axis, size in enumerate(spec.shape))
+    return (sum(lengths), *shape[1:]) if lengths else shape
 
 
 def _random_array(random: Generator, spec: TensorSpec, shape: tuple[int, ...]) -> Array:

@@ -30,6 +30,14 @@ def add_model_and_inputs(parser: argparse.ArgumentParser, offer_reference: bool 
         default=[],
         help="FILE.npy in feed order, NAME=FILE.npy, or FILE.npz by name; random inputs if there is none",
     )
+    parser.add_argument(
+        "--lengths",
+        metavar="[NAME=]4,9,2",
+        type=named_shape,
+        action="append",
+        default=[],
+        help="cuts the rows of an input that has a LoD into sequences; may be repeated",
+    )
     parser.add_argument("--weights", metavar="PATH", type=Path, help="where they are not beside the program")
     parser.add_argument("--threads", metavar="N", type=positive_integer, help="default: the CPUs available")
     parser.set_defaults(no_optimize=False)

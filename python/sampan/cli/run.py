@@ -22,10 +22,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(options: argparse.Namespace) -> None:
     model = load_model(options)
-    results = model.run(gather_feeds(options, model.inputs))
-    outputs = {spec.name: array for spec, array in zip(model.outputs, results, strict=True)}
-    for name, array in outputs.items():
-        print(f"{name} {tensor_type(array)}{_values(array)}")
+    has_lod = any(spec.lod_level for spec in model.outputs)
+    results = model.run(gather_feeds(options, model.inputs), return_numpy=not has_lod)
+    outputs = {}
+    for spec, result in zip(model.outputs, results, strict=True):
+        array = outputs[spec.name] = np.asarray(result)
+        print(f"{spec.name} {tensor_type(array)}{_values(array)}")
+        if has_lod and result.lod():
+            print(f"  sequences of lengths {result.recursive_sequence_lengths()}")
         if array.ndim == 2 and array.shape[1] > 1 and array.dtype.kind == "f":
             _print_top_classes(array)
     if options.output:

@@ -18,6 +18,7 @@ struct Probe {
 };
 
 double distance(const Tensor& ours, const Tensor& reference) {
+  if (ours.shape() != reference.shape()) return std::numeric_limits<double>::infinity();
   double error = 0;
   double size = 0;
   for (int64_t i = 0; i < reference.count(); ++i) {
@@ -70,11 +71,11 @@ Program probed(const Program& program, std::span<const Probe> probes) {
 
 }  // namespace
 
-Comparison compare_with_reference(const Program& program, const Weights& weights, const NamedTensors& feeds,
-                                  double tolerance, LoadOptions options) {
+Comparison compare_with_reference(const Program& program, const Weights& weights,
+                                  const NamedLodTensors& feeds, double tolerance, LoadOptions options) {
   const auto run = [&](const Program& version, bool optimize) {
     options.optimize = optimize;
-    return Model(version, weights, options).run(feeds);
+    return as_tensors(Model(version, weights, options).run_with_lod(feeds));
   };
   const auto departs = [&](const Difference& difference) { return difference.distance > tolerance; };
 

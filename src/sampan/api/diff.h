@@ -8,7 +8,7 @@ namespace sampan {
 struct Difference {
   std::string source;  // "conv2d (block 0, op 14)", or empty for an output of the model.
   std::string variable;
-  // ‖optimised − reference‖ / ‖reference‖. Infinite where only one of the two is finite.
+  // ‖optimised − reference‖ / ‖reference‖. Infinite where only one is finite, or the shapes differ.
   double distance = 0;
 };
 
@@ -21,7 +21,7 @@ struct Comparison {
 };
 
 // Holds every operator's result in memory at once, twice over.
-Comparison compare_with_reference(const Program& program, const Weights& weights, const NamedTensors& feeds,
-                                  double tolerance, LoadOptions options = {});
+Comparison compare_with_reference(const Program& program, const Weights& weights,
+                                  const NamedLodTensors& feeds, double tolerance, LoadOptions options = {});
 
 }  // namespace sampan

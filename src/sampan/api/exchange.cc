@@ -28,13 +28,14 @@ const std::shared_ptr<char>& thread_token() {
 }  // namespace
 
 struct Exchange::Input {
-  Tensor tensor;
+  std::optional<Tensor> tensor;
+  Lod lod;
   std::weak_ptr<Caller> writer;
   bool used = false;  // By any run.
 };
 
 struct Exchange::Result {
-  std::vector<Tensor> outputs;  // Empty until its run succeeds.
+  std::vector<LodTensor> outputs;  // Empty until its run succeeds.
 };
 
 struct Exchange::Caller {
@@ -82,22 +83,40 @@ Exchange::Exchange(Model model) : model_(std::move(model)), newest_inputs_(model
 Exchange::~Exchange() = default;
 
 void Exchange::put_input(size_t index, Tensor tensor) {
-  const auto input = std::make_shared<Input>(Input{std::move(tensor)});
+  put(index, {.tensor = std::move(tensor)},
+      [](Input& input, const Input& before) { input.lod = before.lod; });
+}
+
+void Exchange::put_lod(size_t index, Lod lod) {
+  put(index, {.lod = std::move(lod)},
+      [](Input& input, const Input& before) { input.tensor = before.tensor; });
+}
+
+void Exchange::put(size_t index, Input input, const std::function<void(Input&, const Input&)>& complete) {
+  const auto shared = std::make_shared<Input>(std::move(input));
   Visit visit(*this);
-  input->writer = visit.caller();
-  visit.replace(visit.caller()->inputs[index], input);
-  visit.replace(newest_inputs_[index], input);
+  std::shared_ptr<Input>& own = visit.caller()->inputs[index];
+  if (const std::shared_ptr<Input>& before = own ? own : newest_inputs_[index]) complete(*shared, *before);
+  shared->writer = visit.caller();
+  visit.replace(own, shared);
+  visit.replace(newest_inputs_[index], shared);
 }
 
 std::optional<Tensor> Exchange::peek_input(size_t index) {
   const Visit visit(*this);
   const std::shared_ptr<Input>& input = input_for(*visit.caller(), index);
-  return input ? std::optional(input->tensor) : std::nullopt;
+  return input ? input->tensor : std::nullopt;
+}
+
+Lod Exchange::input_lod(size_t index) {
+  const Visit visit(*this);
+  const std::shared_ptr<Input>& input = input_for(*visit.caller(), index);
+  return input ? input->lod : Lod();
 }
 
 void Exchange::run() {
   const auto result = std::make_shared<Result>();
-  std::vector<Tensor> outputs = model_.run(begin_run(result));
+  std::vector<LodTensor> outputs = model_.run_with_lod(begin_run(result));
   Visit visit(*this);
   result->outputs = std::move(outputs);
   visit.replace(newest_result_, result);
@@ -105,14 +124,22 @@ void Exchange::run() {
 
 std::optional<Tensor> Exchange::peek_output(size_t index) {
   const Visit visit(*this);
-  return output_for(*visit.caller(), index);
+  const LodTensor* output = output_for(*visit.caller(), index);
+  return output != nullptr ? std::optional(output->tensor) : std::nullopt;
+}
+
+Lod Exchange::output_lod(size_t index) {
+  const Visit visit(*this);
+  const LodTensor* output = output_for(*visit.caller(), index);
+  return output != nullptr ? output->lod : Lod();
 }
 
 std::optional<Tensor> Exchange::take_output(size_t index) {
   const Visit visit(*this);
   Caller& caller = *visit.caller();
-  std::optional<Tensor> output = output_for(caller, index);
-  if (!output || !caller.result) return output;
+  const LodTensor* output = output_for(caller, index);
+  if (output == nullptr) return std::nullopt;
+  if (!caller.result) return output->tensor;
   if (caller.taken[index] && caller.result != newest_result_) {
     fail(ErrorKind::kPreconditionNotMet,
          "this thread has already read its output '{}', and another thread has run the predictor since: read "
@@ -120,20 +147,19 @@ std::optional<Tensor> Exchange::take_output(size_t index) {
          model_.outputs()[index].name);
   }
   caller.taken[index] = true;
-  return output;
+  return output->tensor;
 }
 
 const std::shared_ptr<Exchange::Input>& Exchange::input_for(const Caller& caller, size_t index) const {
   return caller.has_fresh_input(index) ? caller.inputs[index] : newest_inputs_[index];
 }
 
-std::optional<Tensor> Exchange::output_for(const Caller& caller, size_t index) const {
+const LodTensor* Exchange::output_for(const Caller& caller, size_t index) const {
   const std::shared_ptr<Result>& result = caller.result ? caller.result : newest_result_;
-  if (!result || result->outputs.empty()) return std::nullopt;
-  return result->outputs[index];
+  return result && !result->outputs.empty() ? &result->outputs[index] : nullptr;
 }
 
-NamedTensors Exchange::begin_run(const std::shared_ptr<Result>& result) {
+NamedLodTensors Exchange::begin_run(const std::shared_ptr<Result>& result) {
   Visit visit(*this);
   const auto promise_result = [&](Caller& reader) {
     visit.replace(reader.result, result);
@@ -144,11 +170,11 @@ NamedTensors Exchange::begin_run(const std::shared_ptr<Result>& result) {
 
   const bool feeds_itself =
       std::ranges::any_of(caller.inputs, [](const auto& own) { return own && !own->used; });
-  NamedTensors feeds;
+  NamedLodTensors feeds;
   for (size_t index = 0; index < newest_inputs_.size(); ++index) {
     const std::string& name = model_.inputs()[index].name;
     const Input* input = input_for(caller, index).get();
-    if (input == nullptr || !input->tensor.defined()) {
+    if (input == nullptr || !input->tensor || !input->tensor->defined()) {
       fail(ErrorKind::kPreconditionNotMet, "input '{}' has no data: call copy_from_cpu on its handle first",
            name);
     }
@@ -161,7 +187,7 @@ NamedTensors Exchange::begin_run(const std::shared_ptr<Result>& result) {
            "each thread a clone()",
            name);
     }
-    feeds.emplace_back(name, input->tensor);
+    feeds.emplace_back(name, LodTensor{*input->tensor, input->lod});
   }
 
   for (size_t index = 0; index < newest_inputs_.size(); ++index) {

@@ -7,6 +7,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -27,8 +28,11 @@ class Exchange {
 
   // An undefined tensor announces a shape, and cannot be run on.
   void put_input(size_t index, Tensor tensor);
+  // An input keeps its LoD when it gets another tensor, and the reverse.
+  void put_lod(size_t index, Lod lod);
   // What a run on this thread would take. Empty when nothing has been put in.
   std::optional<Tensor> peek_input(size_t index);
+  Lod input_lod(size_t index);
 
   void run();
 
@@ -36,6 +40,7 @@ class Exchange {
   std::optional<Tensor> peek_output(size_t index);
   // The same, and notes that this thread has had it.
   std::optional<Tensor> take_output(size_t index);
+  Lod output_lod(size_t index);
 
  private:
   struct Input;
@@ -44,8 +49,10 @@ class Exchange {
   class Visit;
 
   const std::shared_ptr<Input>& input_for(const Caller& caller, size_t index) const;
-  std::optional<Tensor> output_for(const Caller& caller, size_t index) const;
-  NamedTensors begin_run(const std::shared_ptr<Result>& result);
+  const LodTensor* output_for(const Caller& caller, size_t index) const;
+  // Puts in `input`, once `complete` has given it the rest from the value that it follows.
+  void put(size_t index, Input input, const std::function<void(Input&, const Input& before)>& complete);
+  NamedLodTensors begin_run(const std::shared_ptr<Result>& result);
 
   Model model_;
   std::vector<std::shared_ptr<Caller>> callers_;

@@ -22,6 +22,10 @@ bool is_same(const Tensor& a, const Tensor& b) {
   return a.data() == b.data() && a.dtype() == b.dtype() && a.shape() == b.shape();
 }
 
+TensorSpec spec_of(const std::string& name, const LodTensor& value) {
+  return {name, value.tensor.dtype(), value.tensor.shape(), static_cast<int>(value.lod.size())};
+}
+
 std::string listed(const Names& names) {
   constexpr size_t kMostShown = 20;
   if (names.empty()) return "none";
@@ -56,12 +60,13 @@ Names results_of(const Program& program) {
 }
 
 // The type to compile a feed for: its own, with -1 for each size that the program does not declare so.
-TensorSpec checked_feed(const Program& program, const std::string& name, const Tensor& feed) {
+TensorSpec checked_feed(const Program& program, const std::string& name, const LodTensor& value) {
+  const Tensor& feed = value.tensor;
   const VarDesc* var = program.blocks[0].vars.find(name);
   if (var == nullptr)
     invalid("the program has no variable '{}' to feed; its inputs are {}", name, listed(inputs_of(program)));
   if (!feed.defined()) invalid("the feed '{}' is not initialised", name);
-  TensorSpec spec{name, feed.dtype(), Ints(feed.shape().size(), -1)};
+  TensorSpec spec{name, feed.dtype(), Ints(feed.shape().size(), -1), static_cast<int>(value.lod.size())};
   if (!var->tensor) return spec;
 
   const TensorDesc& declared = *var->tensor;
@@ -96,7 +101,7 @@ struct Executor::Request {
 struct Executor::Compiled {
   Request request;
   Weights constants;
-  std::vector<TensorSpec> state;  // The variables that are read from the scope, and written back.
+  std::vector<TensorSpec> state;  // The scope's variables that are written back, or that have a LoD.
   std::optional<Model> model;     // Its outputs are the fetches, and then what is to be stored.
 
   Compiled(const Program& program, const Scope& scope, Request wanted) : request(std::move(wanted)) {
@@ -104,7 +109,7 @@ struct Executor::Compiled {
     Names fed;
     for (const TensorSpec& feed : request.feeds) {
       fed.push_back(feed.name);
-      part.inputs.emplace_back(feed.name, TensorDesc{feed.dtype, feed.shape});
+      part.inputs.emplace_back(feed.name, TensorDesc{feed.dtype, feed.shape, feed.lod_level});
     }
     for (const std::string& name : request.fetches) {
       if (program.blocks[0].vars.find(name) == nullptr)
@@ -115,15 +120,15 @@ struct Executor::Compiled {
     for (const std::string& name : needs.sources) {
       if (std::ranges::binary_search(fed, name)) continue;
       const VarDesc* var = program.blocks[0].vars.find(name);
-      const Tensor* weight = var != nullptr && var->persistable ? scope.find_tensor(name) : nullptr;
+      const LodTensor* weight = var != nullptr && var->persistable ? scope.find_lod_tensor(name) : nullptr;
       if (weight == nullptr && std::ranges::binary_search(inputs, name))
         invalid("the input '{}' was not fed; the program's inputs are {}", name, listed(inputs));
       if (weight == nullptr) continue;  // The lowering reports it, if it matters.
-      if (needs.updated.contains(name)) {
-        state.push_back({name, weight->dtype(), weight->shape()});
-        part.inputs.emplace_back(name, TensorDesc{weight->dtype(), weight->shape()});
+      if (needs.updated.contains(name) || !weight->lod.empty()) {
+        const TensorSpec& spec = state.emplace_back(spec_of(name, *weight));
+        part.inputs.emplace_back(name, TensorDesc{spec.dtype, spec.shape, spec.lod_level});
       } else {
-        constants.emplace(name, *weight);
+        constants.emplace(name, weight->tensor);
       }
     }
     part.operators = needs.operators;
@@ -135,12 +140,12 @@ struct Executor::Compiled {
 
   bool suits(const Scope& scope) const {
     const auto is_unchanged = [&](const Weights::value_type& constant) {
-      const Tensor* now = scope.find_tensor(constant.first);
-      return now != nullptr && is_same(*now, constant.second);
+      const LodTensor* now = scope.find_lod_tensor(constant.first);
+      return now != nullptr && is_same(now->tensor, constant.second) && now->lod.empty();
     };
     const auto keeps_its_type = [&](const TensorSpec& spec) {
-      const Tensor* now = scope.find_tensor(spec.name);
-      return now != nullptr && now->dtype() == spec.dtype && now->shape() == spec.shape;
+      const LodTensor* now = scope.find_lod_tensor(spec.name);
+      return now != nullptr && spec_of(spec.name, *now) == spec;
     };
     return std::ranges::all_of(constants, is_unchanged) && std::ranges::all_of(state, keeps_its_type);
   }
@@ -163,6 +168,13 @@ std::shared_ptr<const Executor::Compiled> Executor::plan_for(const Program& prog
 
 std::vector<Tensor> Executor::run(const Program& program, Scope& scope, const NamedTensors& feeds,
                                   std::span<const std::string> fetches, const RunOptions& options) {
+  return as_tensors(run_with_lod(program, scope, as_lod_tensors(feeds), fetches, options));
+}
+
+std::vector<LodTensor> Executor::run_with_lod(const Program& program, Scope& scope,
+                                              const NamedLodTensors& feeds,
+                                              std::span<const std::string> fetches,
+                                              const RunOptions& options) {
   Request request{
       serialize_program_desc(program), {}, {fetches.begin(), fetches.end()}, options.only_fetches};
   for (const auto& [name, feed] : feeds) request.feeds.push_back(checked_feed(program, name, feed));
@@ -173,21 +185,22 @@ std::vector<Tensor> Executor::run(const Program& program, Scope& scope, const Na
   }
   const std::shared_ptr<const Compiled> plan = plan_for(program, scope, std::move(request));
 
-  NamedTensors inputs = feeds;
-  for (const TensorSpec& spec : plan->state) inputs.emplace_back(spec.name, *scope.find_tensor(spec.name));
-  std::vector<Tensor> results;
-  const auto compute = [&] { results = plan->model->run(inputs); };
+  NamedLodTensors inputs = feeds;
+  for (const TensorSpec& spec : plan->state)
+    inputs.emplace_back(spec.name, *scope.find_lod_tensor(spec.name));
+  std::vector<LodTensor> results;
+  const auto compute = [&] { results = plan->model->run_with_lod(inputs); };
   if (options.unlocked && plan->state.empty()) {
     options.unlocked(compute);
   } else {
     compute();
   }
 
-  Weights stores;
+  NamedLodTensors stores;
   for (size_t i = fetches.size(); i < results.size(); ++i)
-    stores.emplace(plan->model->outputs()[i].name, results[i]);
+    stores.emplace_back(plan->model->outputs()[i].name, results[i]);
   results.resize(fetches.size());
-  scope.set_weights(stores);
+  scope.set_lod_tensors(stores);
   return results;
 }
 

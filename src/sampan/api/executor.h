@@ -33,6 +33,9 @@ class Executor {
   // are stored last, so a run that throws leaves the scope as it was.
   std::vector<Tensor> run(const Program& program, Scope& scope, const NamedTensors& feeds,
                           std::span<const std::string> fetches, const RunOptions& options = {});
+  // A feed may have any number of levels, whatever its variable declares.
+  std::vector<LodTensor> run_with_lod(const Program& program, Scope& scope, const NamedLodTensors& feeds,
+                                      std::span<const std::string> fetches, const RunOptions& options = {});
 
   // Frees the compiled plans, and the weights that they hold.
   void clear() { plans_.clear(); }

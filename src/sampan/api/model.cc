@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sampan/api/feeds.h"
 #include "sampan/api/signature.h"
 #include "sampan/backends/cpu/cpu.h"
 #include "sampan/backends/reference/reference.h"
@@ -27,36 +28,6 @@ void check_options(const LoadOptions& options) {
   }
 }
 
-std::string describe(const std::vector<TensorSpec>& inputs, std::span<const Tensor> feeds) {
-  std::vector<std::string> parts(feeds.size());
-  for (size_t i = 0; i < feeds.size(); ++i)
-    parts[i] = text("'{}' {}", inputs[i].name, to_string(feeds[i].shape()));
-  return join(parts);
-}
-
-// The feeds in the order of `inputs`, each of the right dtype and rank.
-std::vector<Tensor> in_order(const std::vector<TensorSpec>& inputs, const NamedTensors& feeds) {
-  std::vector<std::optional<Tensor>> found(inputs.size());
-  for (const auto& [name, tensor] : feeds) {
-    const auto input = std::ranges::find(inputs, name, &TensorSpec::name);
-    if (input == inputs.end())
-      invalid("the model has no input '{}'; its inputs are {}", name, quoted_names(inputs));
-    if (tensor.dtype() != input->dtype || tensor.shape().size() != input->shape.size()) {
-      invalid("the input '{}' must be {} {}, but it is {} {}", name, name_of(input->dtype),
-              to_string(input->shape), name_of(tensor.dtype()), to_string(tensor.shape()));
-    }
-    found[input - inputs.begin()] = tensor;
-  }
-  std::vector<Tensor> ordered;
-  for (size_t i = 0; const std::optional<Tensor>& tensor : found) {
-    if (!tensor)
-      invalid("the input '{}' was not fed; the model's inputs are {}", inputs[i].name, quoted_names(inputs));
-    ordered.push_back(*tensor);
-    ++i;
-  }
-  return ordered;
-}
-
 // Leaves the graph as the weights' only owner, so that each is freed once a pass has replaced it.
 LoweredProgram lower_and_release(const Program& program, Weights& weights) {
   return lower_program(program, std::exchange(weights, {}));
@@ -70,32 +41,32 @@ std::string quoted_names(const std::vector<TensorSpec>& specs) {
 
 struct Model::Compiled {
   Signature signature;
-
   std::string_view instruction_set;
   Plan plan;
+  FeedOrder order{signature.inputs};
   mutable Shelf<Execution, 64> idle;
 
   void bind(Execution& execution, std::span<const Tensor> feeds) const {
     try {
       execution.bind(feeds);
     } catch (const Error& error) {
-      throw error.within("the model cannot take " + describe(signature.inputs, feeds));
+      throw error.within("the model cannot take " + order.describe(feeds));
     }
     for (int i = 0; i < std::ssize(feeds); ++i) {
       if (std::ranges::equal(feeds[i].shape(), execution.input_shape(i))) continue;
-      invalid("the input '{}' must be {}, but it is {}", signature.inputs[i].name,
+      invalid("the input '{}' must be {}, but it is {}", order.input_at(i).name,
               to_string(execution.input_shape(i)), to_string(feeds[i].shape()));
     }
   }
 
-  std::vector<Tensor> run(const NamedTensors& named_feeds, std::vector<StepProfile>* profile) const {
-    const std::vector<Tensor> feeds = in_order(signature.inputs, named_feeds);
+  std::vector<LodTensor> run(const NamedLodTensors& named_feeds, std::vector<StepProfile>* profile) const {
+    const std::vector<Tensor> feeds = order.arrange(named_feeds);
     std::unique_ptr<Execution> execution = idle.take();
     if (!execution) execution = std::make_unique<Execution>(plan);
     bind(*execution, feeds);
     std::vector<Tensor> results = execution->run(feeds, profile);
     idle.put(std::move(execution));
-    return results;
+    return gather_results(signature.outputs, std::move(results));
   }
 };
 
@@ -146,9 +117,15 @@ const std::vector<TensorSpec>& Model::outputs() const { return compiled_->signat
 int Model::threads() const { return compiled_->plan.threads; }
 std::string_view Model::instruction_set() const { return compiled_->instruction_set; }
 
-std::vector<Tensor> Model::run(const NamedTensors& feeds) const { return compiled_->run(feeds, nullptr); }
+std::vector<Tensor> Model::run(const NamedTensors& feeds) const {
+  return as_tensors(run_with_lod(as_lod_tensors(feeds)));
+}
 
-std::vector<StepProfile> Model::profile(const NamedTensors& feeds) const {
+std::vector<LodTensor> Model::run_with_lod(const NamedLodTensors& feeds) const {
+  return compiled_->run(feeds, nullptr);
+}
+
+std::vector<StepProfile> Model::profile(const NamedLodTensors& feeds) const {
   std::vector<StepProfile> steps;
   compiled_->run(feeds, &steps);
   return steps;

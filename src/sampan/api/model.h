@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "sampan/api/variable.h"
 #include "sampan/base/tensor.h"
 #include "sampan/program/program.h"
 #include "sampan/runtime/profile.h"
@@ -22,6 +23,7 @@ struct TensorSpec {
   std::string name;
   DType dtype = DType::kFloat32;
   Ints shape;  // -1 is unknown. For an input, as declared: any sizes that the graph can compute are taken.
+  int lod_level = 0;
 
   bool operator==(const TensorSpec&) const = default;
 };
@@ -42,8 +44,6 @@ struct LoadOptions {
   // Cuts each step as for this many threads, whatever the real number. 0 follows `threads`.
   int partitions = 0;
 };
-
-using NamedTensors = std::vector<std::pair<std::string, Tensor>>;
 
 // Copies share one compiled plan. Every member may be called from many threads at once.
 class Model {
@@ -68,8 +68,10 @@ class Model {
 
   // The feeds are only read, and only during the call. The results belong to the caller.
   std::vector<Tensor> run(const NamedTensors& feeds) const;
+  // A feed has the levels that its input declares, or none, which is an error only if an operator needs them.
+  std::vector<LodTensor> run_with_lod(const NamedLodTensors& feeds) const;
   // Runs once, and times each step.
-  std::vector<StepProfile> profile(const NamedTensors& feeds) const;
+  std::vector<StepProfile> profile(const NamedLodTensors& feeds) const;
 
   // Gives back the working memory that recent runs did not need. Nearly free when there is none.
   void shrink_memory() const;

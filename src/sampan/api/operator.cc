@@ -19,12 +19,18 @@ std::vector<std::string> variables_in(const std::vector<Slot>& slots) {
   return names;
 }
 
-// The inputs are constants, so that the operator may take shapes and axes from their elements. With
-// `shapes_suffice`, one that has a shape and no elements becomes an input of the graph.
-LoweredProgram lower_on(const Program& program, const Scope& scope, bool shapes_suffice) {
+struct Lowered {
+  LoweredProgram program;
+  NamedLodTensors feeds;
+};
+
+// The inputs are constants, so that the operator may take shapes and axes from their elements. One that has a
+// LoD is fed instead, and so, with `shapes_suffice`, is one that has a shape and no elements.
+Lowered lower_on(const Program& program, const Scope& scope, bool shapes_suffice) {
   const OpDesc& op = program.blocks[0].ops[0];
   ProgramPart part{.operators = {0}, .optional_outputs = variables_in(op.outputs)};
   Weights constants;
+  NamedLodTensors feeds;
   for (const std::string& name : variables_in(op.inputs)) {
     const std::shared_ptr<Variable> variable = scope.find_var(name);
     if (!variable) fail(ErrorKind::kNotFound, "{}: the scope has no variable '{}'", op.type, name);
@@ -33,14 +39,25 @@ LoweredProgram lower_on(const Program& program, const Scope& scope, bool shapes_
       unimplemented("{}: '{}' must be a LoDTensor, but it is {}", op.type, name, variable->kind_name());
     if (value == nullptr || !(value->tensor.defined() || shapes_suffice))
       fail(ErrorKind::kPreconditionNotMet, "{}: the variable '{}' is not initialised", op.type, name);
-    if (!value->lod.empty()) unimplemented("{}: '{}' has a LoD, which no operator supports", op.type, name);
-    if (value->tensor.defined()) {
-      constants.emplace(name, value->tensor);
-    } else {
-      part.inputs.emplace_back(name, TensorDesc{value->tensor.dtype(), value->tensor.shape()});
+    const Tensor& tensor = value->tensor;
+    if (tensor.defined() && value->lod.empty()) {
+      constants.emplace(name, tensor);
+    } else if (std::ranges::count(feeds, name, &NamedLodTensors::value_type::first) == 0) {
+      part.inputs.emplace_back(
+          name, TensorDesc{tensor.dtype(), tensor.shape(), static_cast<int>(value->lod.size())});
+      feeds.emplace_back(name, *value);
     }
   }
-  return lower_part(program, constants, part);
+  return {lower_part(program, constants, part), std::move(feeds)};
+}
+
+NamedLodTensors results_of(const Program& program, const Scope& scope) {
+  Lowered lowered = lower_on(program, scope, false);
+  const Model model(std::move(lowered.program), LoadOptions());
+  NamedLodTensors results;
+  for (size_t i = 0; LodTensor & result : model.run_with_lod(lowered.feeds))
+    results.emplace_back(model.outputs()[i++].name, std::move(result));
+  return results;
 }
 
 }  // namespace
@@ -92,15 +109,18 @@ std::vector<std::string> Operator::output_vars(bool with_intermediates) const {
 
 void Operator::run(Scope& scope, const Place& place) const {
   require_available(place);
-  const Model model(lower_on(program_, scope, false), LoadOptions());
-  Weights stores;
-  for (size_t i = 0; Tensor & result : model.run({})) stores[model.outputs()[i++].name] = std::move(result);
-  scope.set_weights(stores);
+  scope.set_lod_tensors(results_of(program_, scope));
 }
 
 void Operator::infer_shape(Scope& scope) const {
+  std::vector<TensorSpec> specs = signature_of(lower_on(program_, scope, true).program).outputs;
+  if (std::ranges::any_of(specs,
+                          [](const TensorSpec& spec) { return std::ranges::count(spec.shape, -1) > 0; })) {
+    const NamedLodTensors results = results_of(program_, scope);
+    for (size_t i = 0; i < specs.size(); ++i) specs[i].shape = results[i].second.tensor.shape();
+  }
   Weights stores;
-  for (TensorSpec& spec : signature_of(lower_on(program_, scope, true)).outputs) {
+  for (TensorSpec& spec : specs) {
     const Tensor* old = scope.find_tensor(spec.name);
     if (old == nullptr || old->dtype() != spec.dtype || old->shape() != spec.shape)
       stores[spec.name] = Tensor(spec.dtype, std::move(spec.shape), nullptr);

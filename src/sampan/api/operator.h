@@ -25,7 +25,8 @@ class Operator {
 
   // The outputs are stored last, so a run that throws leaves the scope as it was.
   void run(Scope& scope, const Place& place = {}) const;
-  // Gives the outputs their shapes and element types. One that had others loses its elements.
+  // Gives the outputs their shapes and element types. One that had others loses its elements. Sizes that
+  // depend on data or on a LoD are found by computing the results.
   void infer_shape(Scope& scope) const;
 
  private:

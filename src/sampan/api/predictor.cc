@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <deque>
+#include <map>
 
 #include "sampan/api/exchange.h"
+#include "sampan/api/feeds.h"
 #include "sampan/base/error.h"
 #include "sampan/base/memory.h"
 
@@ -27,13 +29,17 @@ struct Predictor::Port {
 };
 
 struct Predictor::State {
+  using Key = std::pair<bool, std::string_view>;  // Whether it is an input, and its name.
+
   explicit State(const Model& model) : exchange(model) {
     for (size_t i = 0; i < model.inputs().size(); ++i) ports.emplace_back(model.inputs()[i], true, i);
     for (size_t i = 0; i < model.outputs().size(); ++i) ports.emplace_back(model.outputs()[i], false, i);
+    for (Port& port : ports) by_name.emplace(Key(port.is_input, port.spec.name), &port);
   }
 
   Exchange exchange;
   std::deque<Port> ports;
+  std::map<Key, Port*> by_name;
 };
 
 Predictor::Predictor(const Model& model) : state_(std::make_shared<State>(model)) {}
@@ -44,9 +50,8 @@ Predictor::Handle Predictor::input(std::string_view name) const { return find(tr
 Predictor::Handle Predictor::output(std::string_view name) const { return find(false, name); }
 
 Predictor::Handle Predictor::find(bool is_input, std::string_view name) const {
-  for (Port& port : state_->ports) {
-    if (port.is_input == is_input && port.spec.name == name) return {state_, port};
-  }
+  if (const auto found = state_->by_name.find({is_input, name}); found != state_->by_name.end())
+    return {state_, *found->second};
   fail(ErrorKind::kNotFound, "the model has no {0} '{1}'; its {0}s are {2}", is_input ? "input" : "output",
        name, quoted_names(is_input ? model().inputs() : model().outputs()));
 }
@@ -54,13 +59,19 @@ Predictor::Handle Predictor::find(bool is_input, std::string_view name) const {
 void Predictor::run() const { state_->exchange.run(); }
 
 std::vector<Tensor> Predictor::run(const std::vector<Tensor>& inputs) const {
+  std::vector<LodTensor> values(inputs.size());
+  for (size_t i = 0; i < inputs.size(); ++i) values[i].tensor = inputs[i];
+  return as_tensors(run_with_lod(values));
+}
+
+std::vector<LodTensor> Predictor::run_with_lod(const std::vector<LodTensor>& inputs) const {
   const std::vector<TensorSpec>& specs = model().inputs();
   if (inputs.size() != specs.size()) {
     invalid("run needs one array for each of {}, but was given {}", quoted_names(specs), inputs.size());
   }
-  NamedTensors feeds;
+  NamedLodTensors feeds;
   for (size_t i = 0; i < specs.size(); ++i) feeds.emplace_back(specs[i].name, inputs[i]);
-  return model().run(feeds);
+  return model().run_with_lod(feeds);
 }
 
 void Predictor::shrink_memory() const {
@@ -102,6 +113,17 @@ Tensor Predictor::Handle::copy_out() const {
         port_->is_input ? "nothing has been copied in" : "the predictor has not run, or its last run failed");
   }
   return port_->copy(*value);
+}
+
+void Predictor::Handle::set_lod(Lod lod) const {
+  require_input("give a LoD to");
+  check_feed_lod(port_->spec, lod, std::nullopt);
+  state_->exchange.put_lod(port_->index, std::move(lod));
+}
+
+Lod Predictor::Handle::lod() const {
+  return port_->is_input ? state_->exchange.input_lod(port_->index)
+                         : state_->exchange.output_lod(port_->index);
 }
 
 std::optional<Tensor> Predictor::Handle::peek() const {

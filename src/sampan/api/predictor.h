@@ -40,6 +40,10 @@ class Predictor {
     void share(Tensor tensor) const;
     Tensor copy_out() const;
 
+    // An input keeps its LoD until another is set, whatever is copied in. A run checks it against the rows.
+    void set_lod(Lod lod) const;
+    Lod lod() const;
+
    private:
     friend Predictor;
     Handle(std::shared_ptr<State> state, Port& port) : state_(std::move(state)), port_(&port) {}
@@ -65,6 +69,7 @@ class Predictor {
   void run() const;
   // Takes the inputs in feed order, and leaves the handles as they are.
   std::vector<Tensor> run(const std::vector<Tensor>& inputs) const;
+  std::vector<LodTensor> run_with_lod(const std::vector<LodTensor>& inputs) const;
 
   // Gives back the memory that recent runs did not need. Nearly free when there is none.
   void shrink_memory() const;

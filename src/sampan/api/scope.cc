@@ -45,9 +45,14 @@ std::vector<std::string> Scope::local_names() const {
 void Scope::erase(std::string_view name) { variables_.erase(std::string(name)); }
 
 const Tensor* Scope::find_tensor(std::string_view name) const {
+  const LodTensor* value = find_lod_tensor(name);
+  return value != nullptr ? &value->tensor : nullptr;
+}
+
+const LodTensor* Scope::find_lod_tensor(std::string_view name) const {
   const std::shared_ptr<Variable> variable = find_var(name);
   const LodTensor* value = variable ? variable->get_if<LodTensor>() : nullptr;
-  return value != nullptr && value->tensor.defined() ? &value->tensor : nullptr;
+  return value != nullptr && value->tensor.defined() ? value : nullptr;
 }
 
 void Scope::set_tensor(std::string_view name, Tensor tensor) {
@@ -63,14 +68,18 @@ Weights Scope::weights_of(const Program& program) const {
 }
 
 void Scope::set_weights(const Weights& weights) {
-  for (const auto& [name, tensor] : weights) {
+  set_lod_tensors(as_lod_tensors({weights.begin(), weights.end()}));
+}
+
+void Scope::set_lod_tensors(const NamedLodTensors& values) {
+  for (const auto& [name, value] : values) {
     const std::shared_ptr<Variable> found = find_var(name);
     if (found && found->is_initialized() && found->get_if<LodTensor>() == nullptr)
       invalid("'{}' must be a LoDTensor, but the scope has {} there", name, found->kind_name());
   }
-  for (const auto& [name, tensor] : weights) {
+  for (const auto& [name, value] : values) {
     const std::shared_ptr<Variable> found = find_var(name);
-    (found ? found : var(name))->tensor() = {tensor, {}};
+    (found ? found : var(name))->tensor() = value;
   }
 }
 

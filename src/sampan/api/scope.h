@@ -36,6 +36,7 @@ class Scope {
 
   // Null unless `find_var` gives a dense tensor that has been set. Its elements must not be written.
   const Tensor* find_tensor(std::string_view name) const;
+  const LodTensor* find_lod_tensor(std::string_view name) const;
   // Gives the variable that `find_var` finds, or else a new one here, these elements and no LoD.
   void set_tensor(std::string_view name, Tensor tensor);
 
@@ -43,6 +44,7 @@ class Scope {
   Weights weights_of(const Program& program) const;
   // Sets all of them or, if one is a variable of another kind, throws and sets none.
   void set_weights(const Weights& weights);
+  void set_lod_tensors(const NamedLodTensors& values);
 
  private:
   Scope* parent_ = nullptr;

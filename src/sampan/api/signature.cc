@@ -1,5 +1,7 @@
 #include "sampan/api/signature.h"
 
+#include <algorithm>
+
 namespace sampan {
 
 Signature signature_of(const Program& program) {
@@ -9,7 +11,7 @@ Signature signature_of(const Program& program) {
     for (const std::string& name : names) {
       const VarDesc* var = vars.find(name);
       const TensorDesc tensor = var == nullptr ? TensorDesc() : var->tensor.value_or(TensorDesc());
-      result.push_back({name, tensor.dtype, tensor.shape});
+      result.push_back({name, tensor.dtype, tensor.shape, std::max(tensor.lod_level, 0)});
     }
     return result;
   };
@@ -18,15 +20,17 @@ Signature signature_of(const Program& program) {
 
 Signature signature_of(const LoweredProgram& lowered) {
   const Graph& graph = *lowered.graph;
-  const auto specs = [&](const std::vector<std::string>& names, Operands values) {
+  const auto specs = [&](const std::vector<LoweredProgram::End>& ends, Operands with_offsets) {
+    const std::vector<Value> values = without_offsets(ends, with_offsets);
     std::vector<TensorSpec> result;
-    for (size_t i = 0; i < names.size(); ++i) {
-      TensorSpec& spec = result.emplace_back(TensorSpec{names[i], values[i].dtype()});
+    for (size_t i = 0; i < ends.size(); ++i) {
+      TensorSpec& spec =
+          result.emplace_back(TensorSpec{ends[i].name, values[i].dtype(), {}, ends[i].lod_level});
       for (const Dim& size : values[i].shape()) spec.shape.push_back(graph.declared_value(size).value_or(-1));
     }
     return result;
   };
-  return {specs(lowered.input_names, graph.inputs()), specs(lowered.output_names, graph.outputs())};
+  return {specs(lowered.inputs, graph.inputs()), specs(lowered.outputs, graph.outputs())};
 }
 
 }  // namespace sampan

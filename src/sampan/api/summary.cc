@@ -33,6 +33,7 @@ std::optional<double> count_flops(const LoweredProgram& lowered, const std::map<
     }
     if (!input.shape.empty() && input.shape[0] < 0) input.shape[0] = 1;
     symbols.insert(symbols.end(), input.shape.begin(), input.shape.end());
+    symbols.insert(symbols.end(), input.lod_level, 2);  // The offsets of one sequence.
   }
   if (std::ranges::any_of(symbols, [](int64_t size) { return size < 0; })) return std::nullopt;
 

@@ -51,6 +51,20 @@ std::optional<int64_t> LodTensor::rows() const {
   return tensor.shape()[0];
 }
 
+NamedLodTensors as_lod_tensors(const NamedTensors& tensors) {
+  NamedLodTensors values;
+  values.reserve(tensors.size());
+  for (const auto& [name, tensor] : tensors) values.emplace_back(name, LodTensor{tensor});
+  return values;
+}
+
+std::vector<Tensor> as_tensors(std::vector<LodTensor> values) {
+  std::vector<Tensor> tensors;
+  tensors.reserve(values.size());
+  for (LodTensor& value : values) tensors.push_back(std::move(value.tensor));
+  return tensors;
+}
+
 std::string_view Variable::kind_name() const {
   constexpr std::array kNames{"nothing",          "a LoDTensor", "a SelectedRows",
                               "a LoDTensorArray", "an int",      "a float"};

@@ -3,7 +3,9 @@
 
 #include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -28,6 +30,13 @@ struct LodTensor {
 
   std::optional<int64_t> rows() const;
 };
+
+using NamedTensors = std::vector<std::pair<std::string, Tensor>>;
+using NamedLodTensors = std::vector<std::pair<std::string, LodTensor>>;
+
+// The first gives each an empty LoD, and the second drops theirs.
+NamedLodTensors as_lod_tensors(const NamedTensors& tensors);
+std::vector<Tensor> as_tensors(std::vector<LodTensor> values);
 
 // Some rows of a matrix that has `height` of them.
 struct SelectedRows {

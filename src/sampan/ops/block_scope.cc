@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include "sampan/base/error.h"
+#include "sampan/ops/lod.h"
 #include "sampan/ops/lowering.h"
 #include "sampan/primitives/array.h"
 #include "sampan/program/edit.h"
@@ -161,7 +162,9 @@ void BlockScope::lower_operator(const OpDesc& desc, std::optional<size_t> positi
     const OpSchema* schema = OpRegistry::builtin().find(desc.type);
     if (schema == nullptr) unimplemented("the operator is not supported");
     Lowering lowering(*this, *schema, desc);
+    const InputLods lods(*this, *schema, desc);
     schema->lowering(lowering);
+    lods.pass_on();
   } catch (const Error& error) {
     throw origin->blame(
         error, [&](const Dim& size) { return std::to_string(graph_.declared_value(size).value_or(-1)); });

@@ -59,6 +59,8 @@ class BlockScope {
   // The offsets of each level of a variable's LoD, outermost first. Writing the variable clears them.
   std::vector<Value> lod(std::string_view name);
   void set_lod(std::string_view name, std::vector<Value> levels);
+  // Whether `set_lod` has been called since the variable was written, even if with no levels.
+  bool states_lod(std::string_view name) const { return lods_.contains(name); }
 
   // Lowers all operators but `feed` and `fetch`.
   void lower_operators();

@@ -5,11 +5,14 @@
 
 #include "sampan/base/error.h"
 #include "sampan/ops/block_scope.h"
+#include "sampan/ops/lod.h"
 #include "sampan/ops/lowering.h"
 #include "sampan/primitives/differentiate.h"
 
 namespace sampan {
 namespace {
+
+using End = LoweredProgram::End;
 
 // A run keeps nothing for the next, so a program that counts on that would silently go wrong.
 void require_stateless(const BlockScope& scope) {
@@ -42,29 +45,48 @@ void require_none(const std::vector<std::string>& unsupported) {
   if (!unsupported.empty()) unimplemented("these operators are not supported: {}", join(unsupported));
 }
 
-void add_input(BlockScope& scope, std::string_view name, const TensorDesc& tensor) {
+End add_input(BlockScope& scope, std::string_view name, const TensorDesc& tensor) {
   Type type{tensor.dtype};
   for (const int64_t declared : tensor.shape) type.shape.push_back(scope.graph().add_symbol(declared));
   scope.write(name, scope.graph().add_input(std::move(type)));
+  if (tensor.lod_level <= 0) return {std::string(name)};
+  scope.set_lod(name, add_lod_inputs(scope.graph(), tensor.lod_level));
+  return {std::string(name), tensor.lod_level};
+}
+
+End add_output(BlockScope& scope, std::string_view name) {
+  scope.graph().add_output(scope.read(name));
+  const std::vector<Value> levels = scope.lod(name);
+  for (const Value offsets : levels) scope.graph().add_output(offsets);
+  return {std::string(name), static_cast<int>(levels.size())};
 }
 
 }  // namespace
 
+std::vector<Value> without_offsets(std::span<const End> ends, Operands values) {
+  std::vector<Value> tensors;
+  for (size_t position = 0; const End& end : ends) {
+    tensors.push_back(values[position]);
+    position += 1 + end.lod_level;
+  }
+  return tensors;
+}
+
 LoweredProgram lower_program(const Program& program, const Weights& weights) {
   require_supported(program);
-  LoweredProgram lowered{std::make_shared<Graph>(), feed_names(program), fetch_names(program)};
-  if (lowered.output_names.empty())
-    invalid("the program has no fetch operator, so it was not saved for inference");
-  Graph& graph = *lowered.graph;
-  BlockScope scope(program, weights, graph);
+  const std::vector<std::string> feeds = feed_names(program);
+  const std::vector<std::string> fetches = fetch_names(program);
+  if (fetches.empty()) invalid("the program has no fetch operator, so it was not saved for inference");
+  LoweredProgram lowered{std::make_shared<Graph>()};
+  BlockScope scope(program, weights, *lowered.graph);
 
-  for (const std::string& name : lowered.input_names) {
+  for (const std::string& name : feeds) {
     const VarDesc* var = scope.find_desc(name);
     if (var == nullptr || !var->tensor) invalid("the feed '{}' is not declared as a tensor", name);
-    add_input(scope, name, *var->tensor);
+    lowered.inputs.push_back(add_input(scope, name, *var->tensor));
   }
   scope.lower_operators();
-  for (const std::string& name : lowered.output_names) graph.add_output(scope.read(name));
+  for (const std::string& name : fetches) lowered.outputs.push_back(add_output(scope, name));
   require_stateless(scope);
   return lowered;
 }
@@ -78,47 +100,51 @@ LoweredProgram lower_part(const Program& program, const Weights& weights, const 
   }
   require_none(unsupported_among(ops));
 
-  LoweredProgram lowered{std::make_shared<Graph>(), {}, part.outputs};
+  LoweredProgram lowered{std::make_shared<Graph>()};
   BlockScope scope(program, weights, *lowered.graph);
-  for (const auto& [name, tensor] : part.inputs) {
-    add_input(scope, name, tensor);
-    lowered.input_names.push_back(name);
-  }
-  std::map<std::string_view, Value> pinned;
-  for (const std::string& name : part.pinned) pinned.emplace(name, scope.read(name));
+  for (const auto& [name, tensor] : part.inputs) lowered.inputs.push_back(add_input(scope, name, tensor));
+  std::vector<std::tuple<std::string_view, Value, std::vector<Value>>> pinned;
+  pinned.reserve(part.pinned.size());
+  for (const std::string& name : part.pinned) pinned.emplace_back(name, scope.read(name), scope.lod(name));
   for (const size_t position : part.operators) {
     scope.lower_operator(program.blocks[0].ops[position], position);
-    for (const auto& [name, value] : pinned) scope.write(name, value);
+    for (const auto& [name, value, lod] : pinned) {
+      scope.write(name, value);
+      scope.set_lod(name, lod);
+    }
   }
-  std::ranges::copy_if(part.optional_outputs, std::back_inserter(lowered.output_names),
-                       [&](const std::string& name) { return scope.has_value(name); });
-  for (const std::string& name : lowered.output_names) lowered.graph->add_output(scope.read(name));
+  for (const std::string& name : part.outputs) lowered.outputs.push_back(add_output(scope, name));
+  for (const std::string& name : part.optional_outputs) {
+    if (scope.has_value(name)) lowered.outputs.push_back(add_output(scope, name));
+  }
   return lowered;
 }
 
 void append_gradients(LoweredProgram& lowered, std::span<const std::string> input_names) {
   Graph& graph = *lowered.graph;
+  const std::vector<Value> feeds = without_offsets(lowered.inputs, graph.inputs());
+  const std::vector<Value> fetches = without_offsets(lowered.outputs, graph.outputs());
   std::vector<Value> inputs;
   for (const std::string& name : input_names) {
-    const auto found = std::ranges::find(lowered.input_names, name);
-    if (found == lowered.input_names.end())
-      invalid("'{}' is not one of the feeds: {}", name, join(lowered.input_names));
-    inputs.push_back(graph.inputs()[found - lowered.input_names.begin()]);
+    const auto found = std::ranges::find(lowered.inputs, name, &End::name);
+    if (found == lowered.inputs.end())
+      invalid("'{}' is not one of the feeds: {}", name, join(lowered.inputs, ", ", std::mem_fn(&End::name)));
+    inputs.push_back(feeds[found - lowered.inputs.begin()]);
     if (!is_floating(inputs.back().dtype()))
       invalid("the feed '{}' is not floating-point, so it has no gradient", name);
   }
 
   std::vector<Value> outputs;
   std::vector<Value> seeds;
-  for (size_t i = 0; i < graph.outputs().size(); ++i) {
-    const Value output = graph.outputs()[i];
+  for (size_t i = 0; i < fetches.size(); ++i) {
+    const Value output = fetches[i];
     if (!is_floating(output.dtype())) continue;
     outputs.push_back(output);
     seeds.push_back(graph.add_input(output.type()));
-    lowered.input_names.push_back(lowered.output_names[i] + "@GRAD");
+    lowered.inputs.push_back({lowered.outputs[i].name + "@GRAD"});
   }
   for (const Value gradient : differentiate(outputs, seeds, inputs)) graph.add_output(gradient);
-  for (const std::string& name : input_names) lowered.output_names.push_back(name + "@GRAD");
+  for (const std::string& name : input_names) lowered.outputs.push_back({name + "@GRAD"});
 }
 
 std::vector<std::string> find_unsupported(const Program& program) {

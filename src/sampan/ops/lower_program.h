@@ -7,11 +7,20 @@
 namespace sampan {
 
 struct LoweredProgram {
+  // A feed or a fetch. Among the graph's inputs or outputs it is a value, and then the offsets of each level.
+  struct End {
+    std::string name;
+    int lod_level = 0;
+  };
+
   // Every size of every input is a symbol of its own, numbered in order: declared sizes are only hints.
   std::shared_ptr<Graph> graph;
-  std::vector<std::string> input_names;
-  std::vector<std::string> output_names;
+  std::vector<End> inputs;
+  std::vector<End> outputs;
 };
+
+// Of a graph's inputs or outputs, those that are the `ends` themselves.
+std::vector<Value> without_offsets(std::span<const LoweredProgram::End> ends, Operands values);
 
 // The graph shares the tensors of `weights`, and needs neither argument afterwards.
 LoweredProgram lower_program(const Program& program, const Weights& weights);

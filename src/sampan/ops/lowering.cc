@@ -5,6 +5,7 @@
 #include "sampan/base/error.h"
 #include "sampan/ops/attributes.h"
 #include "sampan/ops/block_scope.h"
+#include "sampan/ops/lod.h"
 #include "sampan/primitives/call.h"
 #include "sampan/primitives/checks.h"
 #include "sampan/primitives/elementwise.h"
@@ -111,7 +112,7 @@ int64_t Lowering::out_count(std::string_view slot) const { return std::ssize(des
 
 bool Lowering::wants(std::string_view slot) const { return is_filled(desc_.output(slot)); }
 
-std::vector<Value> Lowering::lod(std::string_view slot) const { return scope_.lod(variable(slot)); }
+std::vector<Value> Lowering::lod(std::string_view slot) const { return needed_lod(scope_, variable(slot)); }
 
 void Lowering::out_lod(std::string_view slot, std::vector<Value> levels) const {
   if (!wants(slot)) return;

@@ -6,6 +6,7 @@
 #include "sampan/base/error.h"
 #include "sampan/ops/attributes.h"
 #include "sampan/ops/block_scope.h"
+#include "sampan/ops/lod.h"
 #include "sampan/ops/lowering.h"
 #include "sampan/program/edit.h"
 
@@ -126,11 +127,14 @@ class Tracer {
   Symbolics lower(int block, std::optional<size_t> position, const OpDesc& op, const Symbolics& inputs,
                   Typing& typing) {
     BlockScope scope(program_, block, graph_, typing);
-    for (const auto& [name, input] : inputs) scope.write(name, input.value);
+    for (const auto& [name, input] : inputs) {
+      scope.write(name, input.value);
+      if (input.lod_level > 0) scope.set_lod(name, add_lod_inputs(graph_, input.lod_level));
+    }
     scope.lower_operator(op, position);
     Symbolics outputs;
     for (const std::string_view name : names_in(op.outputs)) {
-      if (scope.has_value(name)) outputs[name] = {scope.read(name)};
+      if (scope.has_value(name)) outputs[name] = {scope.read(name), static_cast<int>(scope.lod(name).size())};
     }
     return outputs;
   }
@@ -177,20 +181,11 @@ class Tracer {
     if (typing.guessed) outputs = lower_for_ranks(block, position, op, inputs, data);
 
     OperatorTypes types{.inferred = true, .scalar_as_vector = typing.scalar_as_vector};
-    const auto source = data.empty() ? inputs.end() : inputs.find(data[0]);
-    for (auto& [name, output] : outputs) {
-      if (source != inputs.end() && keeps_rows(source->second.value, output.value))
-        output.lod_level = source->second.lod_level;
+    for (const auto& [name, output] : outputs) {
       types.written.emplace(name, output.desc());
       values_[key(block, name)] = output;
     }
     return types;
-  }
-
-  // A LoD divides the first axis into sequences, so it passes to the results that may still have that axis.
-  static bool keeps_rows(Value input, Value output) {
-    return input.rank() > 0 && output.rank() > 0 &&
-           (output.size(0) == input.size(0) || !output.size(0).constant());
   }
 
   std::optional<OperatorTypes> infer_leniently(int block, const OpDesc& op, const OpSchema& schema,

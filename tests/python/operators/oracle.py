@@ -29,8 +29,8 @@ def trace(row, variant):
     """Appends the row to the default program. Returns its feeds by name, and its outputs."""
     feeds = {}
 
-    def make_feed(name, shape, dtype):
-        feeds[name] = static.data(name, shape, dtype)
+    def make_feed(name, shape, dtype, lod_level):
+        feeds[name] = static.data(name, shape, dtype, lod_level)
         feeds[name].stop_gradient = not (row.differentiated and name in row.differentiated_feeds())
         return feeds[name]
 
@@ -61,7 +61,8 @@ def record_inference(row, variant, path):
     program, _, fetches = static.load_inference_model(prefix, EXECUTOR)
     if row.stand_in:
         row.program(variant).save(path.parent, path.stem)
-    return [EXECUTOR.run(program, row.feeds(variant, run), fetches) for run in variant.runs]
+    feeds = [row.tensors(variant, run, paddle.base.core) for run in variant.runs]
+    return [EXECUTOR.run(program, each, fetches, return_numpy=FORMAT == PIR) for each in feeds]
 
 
 def save_as_trained(feeds, outputs, path):

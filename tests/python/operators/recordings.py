@@ -4,6 +4,7 @@ import atexit
 import functools
 import hashlib
 import io
+import json
 import re
 import shutil
 import tarfile
@@ -22,8 +23,14 @@ def table_digest(family):
     return hashlib.sha256(code.encode()).hexdigest()
 
 
+def lods_of(results):
+    """The offsets of those that have a LoD, by position."""
+    tensors = {str(index): each for index, each in enumerate(results) if hasattr(each, "lod")}
+    return {index: tensor.lod() for index, tensor in tensors.items() if tensor.lod()}
+
+
 class Recording:
-    """A folder with ROW/FORMAT/VARIANT.{pdmodel or json, pdiparams, results}, and the table's digest."""
+    """A folder with ROW/FORMAT/VARIANT.{pdmodel or json, pdiparams, results, lods}, and a digest."""
 
     def __init__(self, family, folder):
         self.family = family
@@ -34,10 +41,20 @@ class Recording:
         return self.folder / row.name / file_format / f"{variant.name}.{file_format}"
 
     def write_results(self, row, file_format, variant, runs):
-        with self.program(row, file_format, variant).with_suffix(".results").open("wb") as file:
+        """`runs` holds arrays or LoDTensors."""
+        path = self.program(row, file_format, variant)
+        with path.with_suffix(".results").open("wb") as file:
             for results in runs:
-                for array in results:
-                    np.save(file, array)
+                for result in results:
+                    np.save(file, np.array(result))
+        lods = [lods_of(results) for results in runs]
+        if any(lods):
+            path.with_suffix(".lods").write_text(json.dumps(lods))
+
+    def lods(self, row, file_format, variant):
+        """For each run, `lods_of` Paddle's outputs."""
+        path = self.program(row, file_format, variant).with_suffix(".lods")
+        return json.loads(path.read_text()) if path.exists() else [{} for _ in variant.runs]
 
     def results(self, row, file_format, variant):
         """For each run, Paddle's outputs and then its gradients, if any."""

@@ -5,7 +5,7 @@
     raw("twice", lambda p, x: p.op("sum", X=[x, x]), feed(N, 3))      # several, through programs.py
 
 A row becomes one model with its first sizes declared and, if any of its dims is a Varying, another that
-declares those as -1 and is run at both sizes.
+declares those as -1 and is run at both sizes. In a ProgramDesc, the results' LoDs are compared too.
 """
 
 import importlib
@@ -62,9 +62,10 @@ class Operand:
     dtype: str
     span: tuple | None = None
     values: object = None
+    lengths: object = None  # Its LoD: for each level, the lengths of the sequences.
 
     def varies(self):
-        return any(isinstance(item, Varying) for item in (*self.shape, self.values))
+        return any(isinstance(item, Varying) for item in (*self.shape, self.values, self.lengths))
 
     def array(self, random, run):
         if self.values is not None:
@@ -96,6 +97,21 @@ def fed(values, dtype="float32"):
 def constant(values, dtype="int32"):
     """A weight with these values."""
     return Operand(False, np.shape(values), dtype, values=values)
+
+
+def with_lod(lengths, operand):
+    """A feed with a LoD, given as the lengths at each level: `[[2, 3]]`, or a Varying of two such.
+
+    The first size of `operand` becomes the number of rows that they add up to.
+    """
+    rows = Varying(*(sum(_in_run(lengths, run)[-1]) for run in (0, 1)))
+    rows = rows if isinstance(lengths, Varying) else rows.first
+    return replace(operand, shape=(rows, *operand.shape[1:]), lengths=lengths)
+
+
+def sequences(lengths, *row_shape, dtype="float32", span=None):
+    """A feed of rows of `row_shape`, with the LoD that `with_lod` takes."""
+    return with_lod(lengths, feed(0, *row_shape, dtype=dtype, span=span))
 
 
 POSITIVE = (0.25, 3)
@@ -131,6 +147,10 @@ class Row:
     # The formats from which `convert` must refuse the row, because the other generation cannot say it.
     stays_in: tuple = ()
 
+    def __post_init__(self):
+        if self.lengths(0):  # PIR cannot declare a LoD.
+            object.__setattr__(self, "stays_in", (PDMODEL,))
+
     def variants(self):
         varies = any(operand.varies() for operand in self.operands)
         return [STATIC, *[DYNAMIC] * varies, *[FLOAT64] * self.differentiated]
@@ -149,6 +169,21 @@ class Row:
         arrays = zip(self.arrays(variant, run).items(), self.operands, strict=True)
         return {name: array for (name, array), operand in arrays if operand.is_fed}
 
+    def lengths(self, run):
+        """The LoD of each feed that has one, by name."""
+        named = {f"x{index}": operand.lengths for index, operand in enumerate(self.operands)}
+        return {name: _in_run(lengths, run) for name, lengths in named.items() if lengths}
+
+    def tensors(self, variant, run, core):
+        """The feeds, of which those with a LoD are LoDTensors of `core`, Paddle's or Sampan's."""
+        feeds = self.feeds(variant, run)
+        for name, lengths in self.lengths(run).items():
+            tensor = core.LoDTensor()
+            tensor.set(feeds[name], core.CPUPlace())
+            tensor.set_recursive_sequence_lengths(lengths)
+            feeds[name] = tensor
+        return feeds
+
     def differentiated_feeds(self):
         return [name for name, array in self.feeds(STATIC, 0).items() if array.dtype.kind == "f"]
 
@@ -161,13 +196,13 @@ class Row:
         }
 
     def declare(self, variant, make_feed, make_weight):
-        """The operands, made by `make_feed(name, shape, dtype)` and `make_weight(name, array)`."""
+        """The operands, made by `make_feed(name, shape, dtype, lod_level)` and `make_weight(name, array)`."""
         variables = []
         for (name, array), operand in zip(self.arrays(variant, 0).items(), self.operands, strict=True):
             if operand.is_fed:
                 unknown = [variant.dynamic and isinstance(dim, Varying) for dim in operand.shape]
                 shape = [-1 if hidden else size for hidden, size in zip(unknown, array.shape, strict=True)]
-                variables.append(make_feed(name, shape, array.dtype.name))
+                variables.append(make_feed(name, shape, array.dtype.name, len(self.lengths(0).get(name, []))))
             else:
                 variables.append(make_weight(name, array))
         return variables
