@@ -20,6 +20,7 @@ TYPES = core.get_all_op_names()
 # Rows for which Paddle infers a shape that its own result then contradicts.
 MISINFERRED = re.compile(
     "transpose_output_padding.*|.*interp.*_size_tensor|broadcast_batches|fill_shape_.*|reshape_.*shape_input"
+    "|affine_then_sample|conv3d_transpose_overlapping"
 )
 
 

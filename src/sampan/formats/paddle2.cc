@@ -56,10 +56,14 @@ constexpr auto kPirOnly = std::to_array<PirOnly>({
     {"baddbmm"},
     {"bitwise_left_shift"},
     {"bitwise_right_shift"},
+    {"conv2d_transpose_bias"},
     {"copysign"},
     {"cumprod", "exclusive"},
     {"cumprod", "reverse"},
     {"kldiv_loss", "log_target"},
+    {"lp_pool2d"},
+    {"max_pool2d_with_index", "ceil_mode"},
+    {"max_pool3d_with_index", "ceil_mode"},
     {"rint"},
     {"swiglu"},
     {"thresholded_relu", "value"},
@@ -228,6 +232,8 @@ class Respeller {
     if (op.type == "shape64") return shape64(std::move(op));
     if (op.type == "full_int_array") return full_int_array(std::move(op));
     if (op.type == "fill_any_like" && !op.input("ValueTensor").empty()) return fill_like(std::move(op));
+    if (op.type == "sync_batch_norm") op.type = "batch_norm";
+    if (op.type == "deformable_conv" && op.input("Mask").empty()) op.type = "deformable_conv_v1";
     if (op.type == "feed") variable(op.output("Out")).need_check_feed = true;
 
     std::vector<OpDesc> afterwards;

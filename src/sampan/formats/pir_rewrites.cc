@@ -106,9 +106,12 @@ class Rewrite {
     finished_.push_back(std::move(op));
     for (OpDesc& each : finished_) {
       check_attrs(each);
-      for (const PirSpelling& spelling : OpRegistry::builtin().at(each.type).spellings) {
+      const OpSchema& schema = OpRegistry::builtin().at(each.type);
+      for (const PirSpelling& spelling : schema.spellings) {
         for (const std::string_view slot : spelling.results) {
-          if (!is_filled(each.output(slot))) set_slot(each.outputs, slot, {names_.next()});
+          const bool is_list =
+              std::ranges::find(schema.outputs, slot, &SlotSchema::name)->arity == Arity::kList;
+          if (!is_list && !is_filled(each.output(slot))) set_slot(each.outputs, slot, {names_.next()});
         }
       }
     }
@@ -227,15 +230,20 @@ void rewrite_mul(Rewrite& r) {
 void rewrite_first_resize(Rewrite& r) {
   const double scale = r.number("scale");
   r.op.type += "_v2";
-  r.set({"scale", AttrType::kFloats, std::vector<double>(scale > 0 ? 2 : 0, scale)});
+  const int64_t axes = r.rank("X") - 2;
+  r.set({"scale", AttrType::kFloats, std::vector<double>(scale > 0 ? axes : 0, scale)});
   if (!r.has("OutSize") && !r.has("SizeTensor")) {
     if (!r.has("Scale") && scale == std::floor(scale)) return;
-    const int64_t height = r.get<std::string>("data_layout") == "NHWC" ? 1 : 2;
-    const Attributes sides = {integers("axes", {0}), integers("starts", {height}),
-                              integers("ends", {height + 2}), integers("infer_flags", {1})};
+    const int64_t first = r.get<std::string>("data_layout").ends_with('C') ? 1 : 2;
+    const Attributes sides = {integers("axes", {0}), integers("starts", {first}),
+                              integers("ends", {first + axes}), integers("infer_flags", {1})};
     r.set_in("OutSize", r.before("slice", {r.before("shape", {r.before(r.op)})}, sides));
   }
   r.reset("scale");
+}
+
+void refuse_fused_inputs(Rewrite& r) {
+  if (r.has("Bias") || r.has("ResidualData")) unimplemented("a bias or a residual is fused in");
 }
 
 void rewrite_relu6(Rewrite& r) {
@@ -305,7 +313,17 @@ constexpr std::pair<std::string_view, Rule> kRules[] = {
     {"matmul", rewrite_matmul},
     {"mul", rewrite_mul},
     {"nearest_interp", rewrite_first_resize},
+    {"linear_interp", rewrite_first_resize},
     {"bilinear_interp", rewrite_first_resize},
+    {"trilinear_interp", rewrite_first_resize},
+    {"bicubic_interp", rewrite_first_resize},
+    {"conv2d", refuse_fused_inputs},
+    {"conv3d", refuse_fused_inputs},
+    {"depthwise_conv2d", refuse_fused_inputs},
+    {"conv2d_transpose", refuse_fused_inputs},
+    {"conv3d_transpose", refuse_fused_inputs},
+    {"depthwise_conv2d_transpose", refuse_fused_inputs},
+    {"deformable_conv_v1", [](Rewrite& r) { r.op.type = "deformable_conv"; }},
     {"relu6", rewrite_relu6},
     {"swish", rewrite_swish},
     {"hard_swish", rewrite_hard_swish},

@@ -13,12 +13,17 @@ void define_suppression_operators(OpRegistry& ops);
 void define_activations(OpRegistry& ops);
 void define_arithmetic(OpRegistry& ops);
 void define_control_flow(OpRegistry& ops);
+void define_convolution(OpRegistry& ops);
 void define_creation(OpRegistry& ops);
-void define_images(OpRegistry& ops);
+void define_feature_norms(OpRegistry& ops);
+void define_interpolation(OpRegistry& ops);
 void define_manipulation(OpRegistry& ops);
 void define_matrices(OpRegistry& ops);
 void define_normalization(OpRegistry& ops);
+void define_pixels(OpRegistry& ops);
+void define_pooling(OpRegistry& ops);
 void define_reductions(OpRegistry& ops);
+void define_sampling(OpRegistry& ops);
 void define_tensor_arrays(OpRegistry& ops);
 
 void OpRegistry::define_families() {
@@ -29,12 +34,17 @@ void OpRegistry::define_families() {
   define_activations(*this);
   define_arithmetic(*this);
   define_control_flow(*this);
+  define_convolution(*this);
   define_creation(*this);
-  define_images(*this);
+  define_feature_norms(*this);
+  define_interpolation(*this);
   define_manipulation(*this);
   define_matrices(*this);
   define_normalization(*this);
+  define_pixels(*this);
+  define_pooling(*this);
   define_reductions(*this);
+  define_sampling(*this);
   define_tensor_arrays(*this);
 }
 

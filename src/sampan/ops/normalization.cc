@@ -1,5 +1,6 @@
-// Normalisation and dropout.
+// Batch norm, layer norm and dropout.
 #include "sampan/base/error.h"
+#include "sampan/ops/fused_activation.h"
 #include "sampan/ops/layout.h"
 #include "sampan/primitives/elementwise.h"
 #include "sampan/primitives/random.h"
@@ -8,7 +9,8 @@
 namespace sampan {
 namespace {
 
-void lower_batch_norm(Lowering& op) {
+// Gives the operator all of its outputs but Y, which it returns.
+Value batch_normalized(const Lowering& op) {
   const Value x = op.in("X");
   require_floating(x);
   const int axis = channel_axis(op, "data_layout", x);
@@ -24,10 +26,9 @@ void lower_batch_norm(Lowering& op) {
 
   if (op.flag("use_global_stats") || (op.flag("is_test") && !op.flag("trainable_statistics"))) {
     const Value factor = scale / sqrt(variance + epsilon);
-    op.out("Y", x * factor + (bias - mean * factor));
     for (const char* slot : {"MeanOut", "VarianceOut", "SavedMean", "SavedVariance"})
       op.out_type(slot, {x.dtype(), {mean.size(axis)}});
-    return;
+    return x * factor + (bias - mean * factor);
   }
 
   Axes others = identity_permutation(x.rank());
@@ -36,11 +37,11 @@ void lower_batch_norm(Lowering& op) {
   const Value inverse_deviation = 1 / sqrt(batch.variance + epsilon);
   const Value momentum = op.scalar("momentum", x.dtype());
   const auto as_vector = [&](Value statistic) { return reshape(statistic, {statistic.size(axis)}); };
-  op.out("Y", batch.centred * (scale * inverse_deviation) + bias);
   op.out("MeanOut", as_vector(mean * momentum + batch.mean * (1 - momentum)));
   op.out("VarianceOut", as_vector(variance * momentum + batch.variance * (1 - momentum)));
   op.out("SavedMean", as_vector(batch.mean));
   op.out("SavedVariance", as_vector(inverse_deviation));
+  return batch.centred * (scale * inverse_deviation) + bias;
 }
 
 void lower_layer_norm(Lowering& op) {
@@ -81,11 +82,9 @@ void lower_dropout(Lowering& op) {
   op.out("Mask", cast(kept, DType::kUInt8));
 }
 
-}  // namespace
-
-void define_normalization(OpRegistry& ops) {
+OpSchema& batch_norm(OpRegistry& ops, std::string_view type) {
   using enum Arity;
-  ops.define("batch_norm")
+  return ops.define(type)
       .in("X")
       .in("Mean")
       .in("Variance")
@@ -103,13 +102,30 @@ void define_normalization(OpRegistry& ops) {
       .attr("data_layout", "NCHW")
       .attr("is_test", false)
       .attr("use_global_stats", false)
-      .attr("trainable_statistics", false)
-      .attr("fuse_with_relu", false)
-      .fixed()
-      .pir("batch_norm")
-      .pir_in_place()
-      .pir_attr("data_format", "data_layout")
-      .lower(lower_batch_norm);
+      .attr("trainable_statistics", false);
+}
+
+}  // namespace
+
+void define_normalization(OpRegistry& ops) {
+  using enum Arity;
+  // On one device there is nothing to synchronise.
+  for (const char* type : {"batch_norm", "sync_batch_norm"}) {
+    batch_norm(ops, type)
+        .attr("fuse_with_relu", false)
+        .pir(type)
+        .pir_in_place()
+        .pir_attr("data_format", "data_layout")
+        .pir_lacks({"fuse_with_relu"})
+        .lower([](Lowering& op) {
+          op.out("Y", fused_activation(batch_normalized(op), op.flag("fuse_with_relu") ? "relu" : ""));
+        });
+  }
+
+  batch_norm(ops, "inplace_abn").attr("activation", "").attr("alpha", 0.1F).lower([](Lowering& op) {
+    op.choice("activation", {"", "identity", "leaky_relu", "elu"});
+    op.out("Y", fused_activation(batch_normalized(op), op.string("activation"), op.real("alpha")));
+  });
 
   ops.define("layer_norm")
       .in("X")

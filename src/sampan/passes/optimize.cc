@@ -22,7 +22,9 @@ std::vector<Pass> optimization_passes(const Evaluator& evaluate) {
       {"constants", fold},
       {"free transposes", by_rules(rules::algebra, rules::free_transposes)},
       {"common subexpressions", merge_common_subexpressions},
+      {"image views", by_rules(rules::algebra, rules::image_views)},
       {"layers", by_rules(rules::layers)},
+      {"convolutions as products", by_rules(rules::free_transposes, rules::convolutions_as_products)},
       {"epilogues",
        [=](Graph& graph) {
          if (fuses) rules::apply(graph, rules::epilogues());

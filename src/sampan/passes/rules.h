@@ -46,9 +46,13 @@ Rules algebra();
 Rules layout();
 // Once nothing is left to cancel: a transpose that moves no element is a reshape.
 Rules free_transposes();
+// Keeps what follows the convolution of a sequence or a volume on the image that the convolution made.
+Rules image_views();
 // Makes layers of convolutions and products by constants.
 Rules layers();
-// Folds their neighbours into layers.
+// Makes matrix products of the convolutions that are left.
+Rules convolutions_as_products();
+// Folds the neighbours of layers into them.
 Rules epilogues();
 // Cuts reductions into the one-axis ones that have tuned kernels.
 Rules reductions();

@@ -1,6 +1,7 @@
 #include "sampan/primitives/image.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "sampan/base/error.h"
 #include "sampan/primitives/checks.h"
@@ -8,11 +9,15 @@
 namespace sampan {
 namespace {
 
-void require_image(Graph& graph, Value image) {
-  require_floating(image);
+void require_pixels(Graph& graph, Value image) {
   require_rank(image, 4, "the input");
   graph.require(Relation::kAtLeast, image.size(1), 1, "the input's height is {0}");
   graph.require(Relation::kAtLeast, image.size(2), 1, "the input's width is {0}");
+}
+
+void require_image(Graph& graph, Value image) {
+  require_floating(image);
+  require_pixels(graph, image);
 }
 
 Shape image_shape(Graph& graph, Value like, const Dim& height, const Dim& width, const Dim& channels) {
@@ -46,6 +51,17 @@ Dim conv_flops(Value outputs, Value filter) {
 
 Value image_gradient(const Conv& conv, Value image, Value outputs, Value filter) {
   return emit(ConvTranspose{conv, {image.size(1), image.size(2)}}, {outputs, filter});
+}
+
+float as_float(int64_t value) { return static_cast<float>(value); }
+
+// The inputs to an output. In float, as Paddle computes it: a position that rounds the other way would pick
+// another pixel.
+float ratio_of(const Resize::Side& side, Resize::Grid grid) {
+  if (side.output == 1) return 0;
+  if (grid == Resize::Grid::kCorners) return as_float(side.input - 1) / as_float(side.output - 1);
+  return side.scale > 0 ? static_cast<float>(Resize::kScaleUnit) / as_float(side.scale)
+                        : as_float(side.input) / as_float(side.output);
 }
 
 }  // namespace
@@ -119,13 +135,14 @@ Pool::Cells Pool::cells(int axis, int64_t position, std::span<const int64_t> inp
   const int64_t positions = output_shape[1 + axis];
   if (adaptive) {
     const Range inputs{position * input / positions, ceil_div((position + 1) * input, positions)};
-    return {inputs, inputs.size()};
+    return {inputs, divisor == Divisor::kOne ? 1 : inputs.size()};
   }
   const int64_t first = position * window[axis].stride - padding[axis];
   const Range padded{first, std::min(first + window[axis].size, input + padding[axis])};
+  if (divisor == Divisor::kOne) return {padded.clipped(0, input), 1};
   // Past the end the count is zero or negative, so an average is NaN or 0 just where Paddle's is.
   const Range unpadded{std::max<int64_t>(first, 0), std::min(padded.end, input)};
-  return {padded.clipped(0, input), counts_padding ? padded.size() : unpadded.size()};
+  return {padded.clipped(0, input), divisor == Divisor::kPaddedCells ? padded.size() : unpadded.size()};
 }
 
 Type Pool::type(Graph& graph, Operands operands) const {
@@ -136,32 +153,49 @@ std::string Pool::describe() const {
   return text("{} {}", average ? "average" : "max", adaptive ? "adaptive" : to_string(window));
 }
 
-// In float, as Paddle computes it: a position that rounds the other way would pick another pixel.
-Resize::Sample Resize::sample(int axis, int64_t position, std::span<const int64_t> input_shape,
-                              std::span<const int64_t> output_shape) const {
-  if (std::ranges::equal(input_shape, output_shape)) return {position, position, 0};
-  const int64_t input_size = input_shape[1 + axis];
-  const int64_t output_size = output_shape[1 + axis];
-  const auto as_float = [](int64_t value) { return static_cast<float>(value); };
-  float ratio = scale[axis] > 0 ? 1 / scale[axis] : as_float(input_size) / as_float(output_size);
-  if (output_size == 1) {
-    ratio = 0;
-  } else if (grid == Grid::kCorners) {
-    ratio = as_float(input_size - 1) / as_float(output_size - 1);
-  }
+Type PoolIndex::type(Graph& graph, Operands operands) const {
+  return {DType::kInt32, pool.type(graph, operands).shape};
+}
 
+Resize::Sample Resize::sample(const Side& side, int64_t position) const {
+  if (side.input == side.output && side.scale == 0) return {position, position, 0};
+  const float ratio = ratio_of(side, grid);
   double source = ratio * as_float(position);
   if (grid == Grid::kCentres) source = std::max(ratio * (static_cast<double>(position) + 0.5) - 0.5, 0.0);
-  if (grid == Grid::kCorners && !linear) source += 0.5;
-  const auto low = static_cast<int64_t>(std::min(source, static_cast<double>(input_size - 1)));
-  if (!linear) return {low, low, 0};
-  return {low, std::min(low + 1, input_size - 1), static_cast<float>(source) - as_float(low)};
+  if (grid == Grid::kCorners && method == Method::kNearest) source += 0.5;
+  const auto low = static_cast<int64_t>(std::min(source, static_cast<double>(side.input - 1)));
+  if (method == Method::kNearest) return {low, low, 0};
+  return {low, std::min(low + 1, side.input - 1), static_cast<float>(source) - as_float(low)};
+}
+
+// Keys' cubic convolution, with the slope of -0.75 at a distance of 1 that Paddle and OpenCV use.
+Resize::CubicTaps Resize::cubic_taps(const Side& side, int64_t position) const {
+  constexpr float kSlope = -0.75F;
+  const auto near = [](float d) { return ((kSlope + 2) * d - (kSlope + 3)) * d * d + 1; };
+  const auto far = [](float d) { return kSlope * (d - 1) * (d - 2) * (d - 2); };
+  const float ratio = ratio_of(side, grid);
+  const float source =
+      grid == Grid::kCentres ? ratio * (as_float(position) + 0.5F) - 0.5F : ratio * as_float(position);
+  const float past = source - std::floor(source);
+  const auto input = [&](double step) {
+    return static_cast<int64_t>(
+        std::clamp(std::floor(source) + step, 0.0, static_cast<double>(side.input - 1)));
+  };
+  return {{{input(-1), far(1 + past)},
+           {input(0), near(past)},
+           {input(1), near(1 - past)},
+           {input(2), far(2 - past)}}};
 }
 
 Type Resize::type(Graph& graph, Operands operands) const {
   const Value image = operands[0];
-  require_image(graph, image);
+  if (method != Method::kNearest || !is_integer(image.dtype())) require_floating(image);
+  require_pixels(graph, image);
   return {image.dtype(), image_shape(graph, image, size[0], size[1], image.size(3))};
+}
+
+std::string Resize::describe() const {
+  return std::array{"nearest", "linear", "cubic"}.at(static_cast<size_t>(method));
 }
 
 }  // namespace sampan

@@ -68,16 +68,22 @@ struct ConvFilter {
   bool operator==(const ConvFilter&) const = default;
 };
 
-// Max pooling ignores padding. An average divides by the cells that lie in the image or, with
-// `counts_padding`, in the image and its padding, which Paddle takes to be as wide after the image as before
-// it.
+// Max pooling ignores padding.
 struct Pool {
   static constexpr std::string_view kName = "pool";
+  // What an average divides by.
+  enum class Divisor : uint8_t {
+    kCells,        // Those that lie in the image.
+    kPaddedCells,  // Also those in its padding, which Paddle takes to be as wide after the image as before
+                   // it.
+    kOne,
+  };
+
   bool average = false;
   Window window;
   // Position i covers floor(i·input / positions) to ceil((i + 1)·input / positions).
   bool adaptive = false;
-  bool counts_padding = false;
+  Divisor divisor = Divisor::kCells;
 
   // The inputs under one position, and what they count for in an average.
   struct Cells {
@@ -93,30 +99,58 @@ struct Pool {
   bool operator==(const Pool&) const = default;
 };
 
+// Where the first maximum of each window of `pool` lies, as an int32 that counts the image's pixels row by
+// row; -1 if no element exceeds the lowest finite number.
+struct PoolIndex {
+  static constexpr std::string_view kName = "pool_index";
+  Pool pool;
+
+  Type type(Graph& graph, Operands operands) const;
+  std::string describe() const { return pool.describe(); }
+  bool operator==(const PoolIndex&) const = default;
+};
+
+// Only the nearest method takes integers.
 struct Resize {
   static constexpr std::string_view kName = "resize";
+  enum class Method : uint8_t { kNearest, kLinear, kCubic };
   // Where output i samples the input, with `ratio` inputs to an output.
   enum class Grid : uint8_t {
     kOrigin,   // i·ratio
     kCentres,  // (i + 0.5)·ratio - 0.5
     kCorners,  // The first and last outputs lie on the first and last inputs.
   };
+  // A scale may come from data, so it is held as a size: this many times the factor, which is a whole number
+  // for every float from 2^-18 up.
+  static constexpr double kScaleUnit = 0x1p42;
 
-  bool linear = false;  // Else nearest.
+  Method method = Method::kNearest;
   Grid grid = Grid::kOrigin;
   std::array<Dim, 2> size;
-  std::array<float, 2> scale{};  // Where positive, the ratio is its reciprocal and not that of the sizes.
+  std::array<Dim, 2> scale;  // Where positive, the ratio is its reciprocal and not that of the sizes.
 
-  // The output is input[low] + weight·(input[high] - input[low]).
+  // The rows or the columns, once their sizes and their scale are known.
+  struct Side {
+    int64_t input, output, scale;
+  };
+
+  // Nearest and linear: the output is input[low] + weight·(input[high] - input[low]).
   struct Sample {
     int64_t low, high;
     float weight;
   };
-  Sample sample(int axis, int64_t position, std::span<const int64_t> input_shape,
-                std::span<const int64_t> output_shape) const;
+  Sample sample(const Side& side, int64_t position) const;
+
+  // Cubic: the output is a weighted sum of four inputs, which never descend.
+  struct Tap {
+    int64_t input;
+    float weight;
+  };
+  using CubicTaps = std::array<Tap, 4>;
+  CubicTaps cubic_taps(const Side& side, int64_t position) const;
 
   Type type(Graph& graph, Operands operands) const;
-  std::string describe() const { return linear ? "linear" : "nearest"; }
+  std::string describe() const;
   bool operator==(const Resize&) const = default;
 };
 

@@ -10,13 +10,18 @@ FORWARD_FAMILIES = [
     "control",
     "convolution",
     "elementwise",
+    "feature_norms",
+    "fused_convolution",
     "interpolation",
     "matmul",
     "normalization",
+    "pixels",
     "pooling",
     "reduction",
+    "sampling",
     "shape",
     "softmax",
+    "volumes",
 ]
 FAMILIES = [*FORWARD_FAMILIES, "gradients"]
 

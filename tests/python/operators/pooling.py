@@ -1,4 +1,20 @@
-from operators.rows import EMPTY, PIR, F, H, N, Varying, W, api, feed, op, refused
+from operators.rows import (
+    EMPTY,
+    PIR,
+    F,
+    H,
+    N,
+    Varying,
+    W,
+    api,
+    constant,
+    feed,
+    generator,
+    op,
+    paddle,
+    refused,
+    unconvertible,
+)
 
 IMAGE = feed(N, 2, H, W)
 NHWC = feed(N, H, W, 2)
@@ -19,6 +35,40 @@ def inclusive(name, x, *arguments, **options):
 
 def adaptive(name, x, size, **options):
     return api(f"adaptive_{name}", lambda x: F.adaptive_avg_pool2d(x, size, **options), x)
+
+
+def with_index(name, x, *arguments, only=None, **options):
+    def build(x):
+        pool = F.max_pool2d if len(x.shape) == 4 else F.max_pool3d
+        return pool(x, *arguments, return_mask=True, **options)
+
+    return api(f"with_index_{name}", build, x, only=only)
+
+
+def unpooled(name, x, size, stride, padding=0, output_size=None):
+    def build(x):
+        pool, unpool = (F.max_pool2d, F.max_unpool2d) if len(x.shape) == 4 else (F.max_pool3d, F.max_unpool3d)
+        maxima, indices = pool(x, size, stride, padding, return_mask=True)
+        return unpool(maxima, indices, size, stride, padding, output_size=output_size)
+
+    return api(f"unpool_{name}", build, x)
+
+
+def lp(name, x, power, *arguments, **options):
+    return unconvertible(
+        api(f"lp_{name}", lambda x: F.lp_pool2d(x, power, *arguments, **options), x, only=PIR)
+    )
+
+
+def drawn(seed):
+    random = generator("pooling", seed)
+    sides, size, stride, padding = (random.randint(low, low + 2, 2).tolist() for low in (5, 2, 1, 0))
+    name = f"drawn_{seed}"
+    return [
+        with_index(name, feed(N, 2, *sides), size, stride, padding),
+        unpooled(name, feed(N, 1, *sides), size, size, output_size=sides),
+        lp(name, feed(N, 1, *sides, span=(0.25, 2)), float(random.uniform(1, 3)), size, stride, padding),
+    ]
 
 
 ROWS = [
@@ -86,9 +136,39 @@ ROWS = [
         strides=[2, 2],
         data_format="AnyLayout",
     ),
+    with_index("overlapping", NEGATIVE, 3, 2, 1),
+    with_index("deep", DEEP, 2),
+    unconvertible(with_index("ceil_mode", IMAGE, 2, ceil_mode=True, only=PIR)),
+    with_index("volume", feed(N, 2, Varying(4, 3), 3, 4), [3, 2, 2], 2, [1, 0, 0]),
+    api("with_index_ties", lambda x: F.max_pool3d(paddle.floor(x), 2, return_mask=True), feed(N, 2, 4, 4, 4)),
+    api("with_index_adaptive", lambda x: F.adaptive_max_pool2d(x, [3, 4], return_mask=True), IMAGE),
+    api("with_index_adaptive_volume", lambda x: F.adaptive_max_pool3d(x, 2, True), feed(N, 1, 3, 3, W)),
+    api("adaptive_max", lambda x: F.adaptive_max_pool2d(x, 1), DEEP),
+    op(
+        "with_index_global",
+        "max_pool2d_with_index",
+        ["Out", "Mask"],
+        X=IMAGE,
+        ksize=[2, 2],
+        global_pooling=True,
+    ),
+    unpooled("doubling", feed(N, 2, 4, 6), 2, 2),
+    unpooled("overlapping", feed(N, 1, 5, 5), 3, 2, 1),
+    unpooled("volume", feed(N, 1, 4, 2, 4), 2, 2),
+    lp("euclidean", IMAGE, 2.0, 3, 2, 1),
+    lp("ceil_mode_nhwc", NHWC, 4.0, 2, ceil_mode=True, data_format="NHWC"),
+    unconvertible(op("pyramid_max", "spp", X=IMAGE, pyramid_height=2, pooling_type="max")),
+    unconvertible(op("pyramid_avg", "spp", X=feed(N, 1, 7, 8), pyramid_height=3, pooling_type="avg")),
+    *(row for seed in range(2) for row in drawn(seed)),
 ]
 
 REFUSALS = [
+    refused("unpool_index", "unpool", "9", X=feed(1, 1, 1, 1), Indices=constant([[[[9]]]]), ksize=[2, 2]),
+    refused(
+        "unpool_indices", "unpool", "indices", X=feed(1, 1, 1, 2), Indices=constant([[[[0]]]]), ksize=[2, 2]
+    ),
+    refused("lp_norm_type", "lp_pool2d", "norm_type", X=IMAGE, ksize=[2, 2]),
+    refused("pyramid_height", "spp", "pyramid_height", X=IMAGE, pyramid_height=99, pooling_type="max"),
     refused("pooling_type", "pool2d", "median", X=IMAGE, pooling_type="median", ksize=[2, 2]),
     refused("no_window", "pool2d", "ksize", X=IMAGE, pooling_type="max"),
     refused("empty_window", "pool2d", "window", X=IMAGE, pooling_type="max", ksize=[0, 2]),

@@ -146,6 +146,8 @@ class Row:
     stand_in: "Row | None" = None
     # The formats from which `convert` must refuse the row, because the other generation cannot say it.
     stays_in: tuple = ()
+    # PIR can say the row, but Paddle 3 has no plain CPU kernel for it.
+    needs_accelerator: bool = False
 
     def __post_init__(self):
         if self.lengths(0):  # PIR cannot declare a LoD.

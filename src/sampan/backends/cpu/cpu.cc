@@ -14,7 +14,9 @@ void add_formulas(KernelRegistry& registry, const Loops& loops);
 void add_images(KernelRegistry& registry, const Loops& loops);
 void add_matmul(KernelRegistry& registry, const Loops& loops);
 void add_movement(KernelRegistry& registry, const Loops& loops);
+void add_patches(KernelRegistry& registry, const Loops& loops);
 void add_reductions(KernelRegistry& registry, const Loops& loops);
+void add_sampling(KernelRegistry& registry, const Loops& loops);
 
 }  // namespace cpu
 
@@ -35,8 +37,7 @@ const cpu::Loops& best_loops() {
 
 std::unique_ptr<Kernel> make_layer(const cpu::Loops& loops, const Layer& layer) {
   if (!layer.window) return cpu::make_pointwise(loops, layer);
-  if (layer.groups > 1 && layer.filter.inputs == 1 && layer.filter.outputs == layer.groups)
-    return cpu::make_depthwise(loops, layer);
+  if (std::unique_ptr<Kernel> depthwise = cpu::make_depthwise(loops, layer)) return depthwise;
   std::unique_ptr<Kernel> winograd = cpu::make_winograd(loops, layer);
   return winograd ? std::move(winograd) : cpu::make_convolution(loops, layer);
 }
@@ -51,7 +52,9 @@ std::string_view add_cpu_kernels(KernelRegistry& registry) {
   cpu::add_images(registry, loops);
   cpu::add_matmul(registry, loops);
   cpu::add_movement(registry, loops);
+  cpu::add_patches(registry, loops);
   cpu::add_reductions(registry, loops);
+  cpu::add_sampling(registry, loops);
 
   return loops.name;
 }

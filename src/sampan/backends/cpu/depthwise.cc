@@ -1,4 +1,5 @@
-// Depthwise convolution, an output row at a time. Rows of the filter that fall on padding are left out.
+// Depthwise convolution, and that in groups narrower than a vector, an output row at a time. Rows of the
+// filter that fall on padding are left out.
 #include "sampan/backends/cpu/layer_kernel.h"
 
 namespace sampan::cpu {
@@ -8,23 +9,28 @@ class Depthwise final : public LayerKernel {
  public:
   Depthwise(const Loops& loops, const Layer& layer)
       : LayerKernel(loops, layer),
-        taps_(layer.taps()),
-        weights_(round_up(layer.groups, loops.lanes) * taps_) {
+        group_size_(static_cast<int32_t>(layer.filter.inputs)),
+        taps_(layer.taps() * group_size_),
+        weights_(round_up(layer.filter.outputs, loops.lanes) * taps_) {
     const WindowAxis& columns = window_[1];
-    if (columns.dilation == 1 && loops.depthwise(columns.size, columns.stride) != nullptr)
+    if (columns.dilation == 1 && loops.depthwise(columns.size, columns.stride, group_size_ > 1) != nullptr)
       run_width_ = columns.size;
-    loop_ = loops.depthwise(run_width_, columns.stride);
+    loop_ = loops.depthwise(run_width_, columns.stride, group_size_ > 1);
 
+    const Filter& filter = layer.filter;
     float* weight = weights_.data();
-    for (int64_t first = 0; first < layer.groups; first += loops.lanes) {
+    for (int64_t first = 0; first < filter.outputs; first += loops.lanes) {
       for (int64_t tap = 0; tap < taps_; ++tap) {
         for (int64_t c = first; c < first + loops.lanes; ++c)
-          *weight++ = c < layer.groups ? layer.filter.at(c, 0, tap) * layer.scale[c] : 0;
+          *weight++ =
+              c < filter.outputs ? filter.at(c, tap / layer.taps(), tap % layer.taps()) * layer.scale[c] : 0;
       }
     }
   }
 
-  std::string name() const override { return name_with_window("depthwise"); }
+  std::string name() const override {
+    return name_with_window(group_size_ > 1 ? "narrow groups" : "depthwise");
+  }
 
   Work work(const Args& args) const override {
     return {.rows = args.output().rows,
@@ -46,8 +52,10 @@ class Depthwise final : public LayerKernel {
            ++i, y += window_[0].dilation) {
         if (y < 0 || y >= input.size(1)) continue;
         for (int64_t j = 0; j < window_[1].size; j += run_width_) {
-          taps[count++] = {input.row(image_top + y), left(args, 0) + j * window_[1].dilation,
-                           i * window_[1].size + j};
+          for (int32_t member = 0; member < group_size_; ++member) {
+            taps[count++] = {input.row(image_top + y), left(args, 0) + j * window_[1].dilation,
+                             (member * window_[0].size + i) * window_[1].size + j, member};
+          }
         }
       }
       loop_({{taps, count},
@@ -58,12 +66,14 @@ class Depthwise final : public LayerKernel {
              output.size(2),
              output.size(3),
              tile.columns,
-             destination(args, row)});
+             destination(args, row),
+             group_size_});
     }
   }
 
  private:
-  int64_t taps_;
+  int32_t group_size_;
+  int64_t taps_;  // Of all of a group's input channels.
   Floats weights_;
   int64_t run_width_ = 1;
   DepthwiseLoop loop_;
@@ -72,7 +82,10 @@ class Depthwise final : public LayerKernel {
 }  // namespace
 
 std::unique_ptr<Kernel> make_depthwise(const Loops& loops, const Layer& layer) {
-  return std::make_unique<Depthwise>(loops, layer);
+  const int64_t size = layer.filter.inputs;
+  const bool narrow = size == 1 || (size < loops.lanes && loops.lanes % size == 0);
+  const bool covered = layer.groups > 1 && narrow && layer.filter.outputs == layer.groups * size;
+  return covered ? std::make_unique<Depthwise>(loops, layer) : nullptr;
 }
 
 }  // namespace sampan::cpu

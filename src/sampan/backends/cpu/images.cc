@@ -66,17 +66,88 @@ class PoolKernel final : public Kernel {
   Pool pool_;
 };
 
-class ResizeKernel final : public Kernel {
+class PoolIndexKernel final : public Kernel {
  public:
-  ResizeKernel(const Loops& loops, const Resize& resize, Value /*node*/) : loops_(loops), resize_(resize) {}
+  explicit PoolIndexKernel(const Pool& pool) : pool_(pool) {}
+
+  Shape sizes() const override { return paddings_of(pool_.window); }
+
+  Work work(const Args& args) const override {
+    return {.rows = args.output().rows,
+            .cycles = 4 * traffic_cycles(args),
+            .scratch = args.output().size(3) * kFloatBytes};
+  }
+
+  void run(const Args& args, const Tile& tile) const override {
+    const View& input = args.inputs[0];
+    const View& output = args.output();
+    const int64_t channels = output.size(3);
+    auto* const largest = reinterpret_cast<float*>(args.scratch);
+    for (int64_t row = tile.rows.begin; row < tile.rows.end; ++row) {
+      const float* const image = input.row(row / output.size(1) * input.size(1));
+      const Range rows = pool_.cells(0, row % output.size(1), input.shape, output.shape, args.sizes).inputs;
+      for (int64_t position = 0; position < output.size(2); ++position) {
+        const Range columns = pool_.cells(1, position, input.shape, output.shape, args.sizes).inputs;
+        int32_t* const indices = output.row<int32_t>(row) + position * channels;
+        std::fill_n(largest, channels, std::numeric_limits<float>::lowest());
+        std::fill_n(indices, channels, -1);
+        for (int64_t y = rows.begin; y < rows.end; ++y) {
+          for (int64_t x = columns.begin; x < columns.end; ++x) {
+            const int64_t pixel = y * input.size(2) + x;
+            keep_larger(image + pixel * channels, static_cast<int32_t>(pixel), largest, indices, channels);
+          }
+        }
+      }
+    }
+  }
+
+ private:
+  // Without branches, so that the compiler makes vectors of it.
+  static void keep_larger(const float* values, int32_t index, float* largest, int32_t* indices,
+                          int64_t count) {
+    for (int64_t i = 0; i < count; ++i) {
+      const int32_t wins = -static_cast<int32_t>(values[i] > largest[i]);
+      indices[i] = (index & wins) | (indices[i] & ~wins);
+      largest[i] = std::max(largest[i], values[i]);
+    }
+  }
+
+  Pool pool_;
+};
+
+// What the kernels of Resize share.
+class ResizeKernel : public Kernel {
+ public:
+  ResizeKernel(const Loops& loops, const Resize& resize) : loops_(loops), resize_(resize) {}
 
   std::string name() const override { return "resize " + resize_.describe(); }
+  Shape sizes() const override { return {resize_.scale[0], resize_.scale[1]}; }
   bool streams_output() const override { return true; }
   bool streams_input(int /*input*/) const override { return true; }
 
+ protected:
+  static Resize::Side side(const Args& args, int axis) {
+    return {args.inputs[0].size(1 + axis), args.output().size(1 + axis), args.sizes[axis]};
+  }
+
+  double cycles(const Args& args, double per_vector) const {
+    const View& output = args.output();
+    return traffic_cycles(args) + per_vector * static_cast<double>(output.rows * output.size(2) *
+                                                                   ceil_div(output.size(3), loops_.lanes));
+  }
+
+  const Loops& loops_;
+  const Resize resize_;
+};
+
+// Nearest or linear.
+class SampledResize final : public ResizeKernel {
+ public:
+  using ResizeKernel::ResizeKernel;
+
   Range input_rows(const Args& args, int /*input*/, Range rows) const override {
     return image_rows(args.inputs[0], args.output(), rows, [&](int64_t y) {
-      const Resize::Sample lines = sample(args, 0, y);
+      const Resize::Sample lines = resize_.sample(side(args, 0), y);
       return Range{lines.low, lines.high + 1};
     });
   }
@@ -84,40 +155,84 @@ class ResizeKernel final : public Kernel {
   Work work(const Args& args) const override {
     const View& output = args.output();
     const auto columns = std::make_shared<std::vector<Resize::Sample>>(output.size(2));
-    for (int64_t x = 0; x < output.size(2); ++x) (*columns)[x] = sample(args, 1, x);
-    const auto vectors =
-        static_cast<double>(output.rows * output.size(2) * ceil_div(output.size(3), loops_.lanes));
-    return {.rows = output.rows,
-            .cycles = traffic_cycles(args) + vectors * (resize_.linear ? 6 : 1),
-            .setup = columns};
+    for (int64_t x = 0; x < output.size(2); ++x) (*columns)[x] = resize_.sample(side(args, 1), x);
+    return {.rows = output.rows, .cycles = cycles(args, is_linear() ? 6 : 1), .setup = columns};
   }
 
   void run(const Args& args, const Tile& tile) const override {
     const View& input = args.inputs[0];
     const View& output = args.output();
     for (int64_t row = tile.rows.begin; row < tile.rows.end; ++row) {
-      const Resize::Sample lines = sample(args, 0, row % output.size(1));
+      const Resize::Sample lines = resize_.sample(side(args, 0), row % output.size(1));
       const int64_t top = row / output.size(1) * input.size(1);
-      (resize_.linear ? loops_.resize_linear : loops_.resize_nearest)(
+      (is_linear() ? loops_.resize_linear : loops_.resize_nearest)(
           {input.row(top + lines.low), input.row(top + lines.high), lines.weight,
            args.setup_as<std::vector<Resize::Sample>>(), output.size(3), output.row(row)});
     }
   }
 
  private:
-  Resize::Sample sample(const Args& args, int axis, int64_t position) const {
-    return resize_.sample(axis, position, args.inputs[0].shape, args.output().shape);
+  bool is_linear() const { return resize_.method == Resize::Method::kLinear; }
+};
+
+// Four input rows are blended into one in scratch memory, and four of its pixels into each output.
+class CubicResize final : public ResizeKernel {
+ public:
+  using ResizeKernel::ResizeKernel;
+
+  Range input_rows(const Args& args, int /*input*/, Range rows) const override {
+    return image_rows(args.inputs[0], args.output(), rows, [&](int64_t y) {
+      const Resize::CubicTaps lines = resize_.cubic_taps(side(args, 0), y);
+      return Range{lines.front().input, lines.back().input + 1};
+    });
   }
 
-  const Loops& loops_;
-  Resize resize_;
+  Work work(const Args& args) const override {
+    const View& output = args.output();
+    const auto columns = std::make_shared<std::vector<Resize::CubicTaps>>(output.size(2));
+    for (int64_t x = 0; x < output.size(2); ++x) (*columns)[x] = resize_.cubic_taps(side(args, 1), x);
+    return {.rows = output.rows,
+            .cycles = cycles(args, 12),
+            .scratch = args.inputs[0].row_size * kFloatBytes,
+            .setup = columns};
+  }
+
+  void run(const Args& args, const Tile& tile) const override {
+    const View& input = args.inputs[0];
+    const View& output = args.output();
+    const int64_t channels = output.size(3);
+    auto* const line = reinterpret_cast<float*>(args.scratch);
+    std::array<Term, 4> terms;
+    for (int64_t row = tile.rows.begin; row < tile.rows.end; ++row) {
+      const int64_t top = row / output.size(1) * input.size(1);
+      std::ranges::transform(
+          resize_.cubic_taps(side(args, 0), row % output.size(1)), terms.begin(),
+          [&](const Resize::Tap& tap) { return Term{input.row(top + tap.input), tap.weight}; });
+      loops_.weighted_sum(terms, line, input.row_size);
+      float* pixel = output.row(row);
+      for (const Resize::CubicTaps& taps : args.setup_as<std::vector<Resize::CubicTaps>>()) {
+        std::ranges::transform(taps, terms.begin(), [&](const Resize::Tap& tap) {
+          return Term{line + tap.input * channels, tap.weight};
+        });
+        loops_.weighted_sum(terms, std::exchange(pixel, pixel + channels), channels);
+      }
+    }
+  }
 };
 
 }  // namespace
 
 void add_images(KernelRegistry& registry, const Loops& loops) {
   add_float_kernel<Pool, PoolKernel>(registry, loops);
-  add_float_kernel<Resize, ResizeKernel>(registry, loops);
+  registry.add<PoolIndex>(kLibrary, [](const PoolIndex& index, Value node) {
+    return node.operand(0).dtype() == DType::kFloat32 ? std::make_unique<PoolIndexKernel>(index.pool)
+                                                      : nullptr;
+  });
+  registry.add<Resize>(kLibrary, [&loops](const Resize& resize, Value node) -> std::unique_ptr<Kernel> {
+    if (size_of(node.dtype()) != kFloatBytes) return nullptr;  // Integers are only copied.
+    if (resize.method == Resize::Method::kCubic) return std::make_unique<CubicResize>(loops, resize);
+    return std::make_unique<SampledResize>(loops, resize);
+  });
 }
 
 }  // namespace sampan::cpu

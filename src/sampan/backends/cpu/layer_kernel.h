@@ -57,6 +57,7 @@ class LayerKernel : public Kernel {
 };
 
 std::unique_ptr<Kernel> make_pointwise(const Loops& loops, const Layer& layer);
+// Null unless each group has as many outputs as inputs, and a vector holds whole groups.
 std::unique_ptr<Kernel> make_depthwise(const Loops& loops, const Layer& layer);
 std::unique_ptr<Kernel> make_convolution(const Loops& loops, const Layer& layer);
 // Null where it would not pay. It holds a plain convolution too, for the shapes where that is faster.

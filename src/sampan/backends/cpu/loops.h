@@ -45,13 +45,14 @@ struct PanelProduct {
   int64_t output_stride;
 };
 
-// One row of a depthwise convolution.
+// One row of a depthwise convolution, or of one whose groups are narrower than a vector.
 struct DepthwiseRow {
   // A run of adjacent taps in one row of the filter.
   struct Taps {
     const float* input_row;
     int64_t first_column;  // Under the first tap, at output column 0.
     int64_t first_tap;
+    int32_t member;  // The channel of each group that they read.
   };
   std::span<const Taps> taps;
   const float* weights;  // [channels / lanes][taps][lanes]
@@ -62,6 +63,7 @@ struct DepthwiseRow {
   int64_t depth;  // The channels of a pixel.
   Range channels;
   Destination destination;
+  int32_t group_size;  // A power of two.
 };
 using DepthwiseLoop = void (*)(const DepthwiseRow&);
 
@@ -87,6 +89,12 @@ struct ResizedRow {
   float* output;
 };
 
+// One of the runs in a weighted sum.
+struct Term {
+  const float* values;
+  float weight;
+};
+
 using MapLoop = void (*)(const float* a, const float* b, const float* c, float* output, int64_t count);
 
 struct Loops {
@@ -97,7 +105,7 @@ struct Loops {
 
   void (*multiply_panel)(const PanelProduct&);
   // For runs of `width` taps. Null if there is none; there always is one for a width of 1.
-  DepthwiseLoop (*depthwise)(int64_t width, int64_t stride);
+  DepthwiseLoop (*depthwise)(int64_t width, int64_t stride, bool grouped);
 
   // From 36 pixels to 36 points, `stride` apart. Writes whole vectors.
   void (*winograd_input)(const float* const* pixels, int64_t channels, float* points, int64_t stride);
@@ -116,6 +124,7 @@ struct Loops {
                     int64_t length, int64_t runs);
   void (*resize_nearest)(const ResizedRow&);
   void (*resize_linear)(const ResizedRow&);
+  void (*weighted_sum)(std::span<const Term> terms, float* output, int64_t count);
   // Null for a function that has no vector form.
   MapLoop (*map)(Function);
 

@@ -2,8 +2,10 @@
 //   batch_norm(conv(x, filter) + bias) = conv(x, filter * factor) + (bias - mean) * factor + shift.
 // Rounding changes.
 #include <algorithm>
+#include <array>
 #include <cmath>
 
+#include "sampan/ops/schema.h"
 #include "sampan/passes/program/builtin.h"
 #include "sampan/passes/program/operators.h"
 
@@ -112,13 +114,24 @@ Outcome fold(Rewrite& match, bool has_bias) {
                     {{"axis", AttrType::kInt, int64_t{-1}}});
 }
 
+// Whether one of Paddle's passes has put more than its own work into a convolution or a batch norm.
+bool is_fused(const OpDesc& op) {
+  const auto is_set = [&](const char* name) { return number_attribute(op, name) == 1; };
+  const Attribute* activation = op.find_attribute("fuse_activation");
+  return (op.type != "batch_norm" && sampan::is_filled(op.input("Bias"))) ||
+         (activation != nullptr && activation->value != AttrValue("")) ||
+         std::ranges::any_of(
+             std::array{"fuse_relu", "fuse_brelu", "fuse_residual_connection", "fuse_with_relu"}, is_set);
+}
+
+bool is_plain(const Node& op) { return is_pure_node(op) && !is_fused(desc_of(op)); }
+
 void define(PassRegistry& passes, const std::string& prefix, const std::vector<std::string>& types) {
   const Pattern conv =
-      op(types).in("Filter", weight("filter")).with_other_inputs().where(is_pure_node).named("conv");
+      op(types).in("Filter", weight("filter")).with_other_inputs().where(is_plain).named("conv");
   const Pattern sum = op("elementwise_add").in("X", conv).in("Y", weight("bias")).commutes().named("add");
   for (const bool has_bias : {false, true}) {
-    const Pattern norm =
-        op("batch_norm").in("X", has_bias ? sum : conv).with_other_inputs().where(is_pure_node);
+    const Pattern norm = op("batch_norm").in("X", has_bias ? sum : conv).with_other_inputs().where(is_plain);
     PassDefinition pass = rewrite_pass(
         prefix + (has_bias ? "_eltwiseadd_bn_fuse_pass" : "_bn_fuse_pass"),
         "Folds batch norm into a " + types[0] + (has_bias ? " and its bias" : ""),

@@ -48,6 +48,7 @@ constexpr Loops kLoops{
     .copy_runs = copy_runs,
     .resize_nearest = resize_nearest,
     .resize_linear = resize_linear,
+    .weighted_sum = weighted_sum,
     .map = map_loop,
 };
 

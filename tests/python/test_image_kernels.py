@@ -1,0 +1,166 @@
+"""The tuned kernels of sampling, patches, volumes and narrow groups, against the reference kernels."""
+
+import numpy as np
+import pytest
+
+import sampan
+from networks import Image, Network
+from test_kernels import assert_matches_reference
+
+SIDES = [(1, 1, 1), (0, 4, 4), (3, 7, 9), (1, 13, 35)]
+
+
+def fed_weights(network, x, *shape):
+    """Weights that are not constant: they are scaled by something that depends on the input."""
+    count = network.program.op("shape", Input=x.var)
+    batch = network.program.op("slice", Input=count, axes=[0], starts=[0], ends=[1])
+    factor = network.program.op("cast", X=batch, in_dtype=2, out_dtype=5)
+    return network.program.op(
+        "elementwise_mul", X=network.weights(*shape, fan_in=np.prod(shape[1:])), Y=factor
+    )
+
+
+def narrow_groups(network, x):
+    members, groups = network.pick(2, 4, 8), network.pick(2, 3, 5, 9)
+    size, attributes = network.window()
+    wide = network.conv(x, members * groups)
+    return network.epilogue(network.conv(wide, wide.channels, size, groups, **attributes))
+
+
+def computed_filter(network, x):
+    size, attributes = network.window()
+    groups = network.pick(1, x.channels, network.some_groups(x))
+    channels = groups * network.pick(1, 2, 17 if groups == 1 else 3)
+    taps = fed_weights(network, x, channels, x.channels // groups, *size)
+    return network.apply(
+        "conv2d", x, channels, "Input", Filter=taps, groups=groups, out="Output", **attributes
+    )
+
+
+def transposed_by_folding(network, x):
+    groups, outputs = network.pick(1, network.some_groups(x)), network.pick(1, 3)
+    shape = x.channels, outputs, *network.pick((3, 3), (1, 2))
+    taps = network.pick(network.weights(*shape), fed_weights(network, x, *shape))
+    window = network.pick({"dilations": [3, 2]}, {"strides": [4, 5]}, {"strides": [2, 1], "paddings": [0, 0]})
+    return network.apply(
+        "conv2d_transpose", x, groups * outputs, "Input", Filter=taps, groups=groups, out="Output", **window
+    )
+
+
+def deformable(network, x):
+    size, point_groups = network.pick((3, 3), (1, 3)), network.pick(1, network.some_groups(x))
+    window = {"paddings": [size[0] // 2, 1], "strides": network.pick([1, 1], [2, 1])}
+    points = point_groups * size[0] * size[1]
+    slots = {"Offset": network.conv(x, 2 * points, size, **window).var}
+    if network.pick(True, False):
+        slots["Mask"] = network.apply("sigmoid", network.conv(x, points, size, **window)).var
+    slots["Filter"] = network.weights(20, x.channels, *size, fan_in=x.channels * 3)
+    return network.epilogue(
+        network.apply(
+            "deformable_conv", x, 20, "Input", deformable_groups=point_groups, out="Output", **slots, **window
+        )
+    )
+
+
+def grid(network, x):
+    points = network.apply("transpose2", network.apply("tanh", network.conv(x, 2)), axis=[0, 2, 3, 1])
+    beyond = network.apply("scale", points, scale=1.2)
+    modes = {
+        "padding_mode": network.pick("zeros", "border", "reflection"),
+        "align_corners": network.pick(True, False),
+    }
+    return network.apply("grid_sampler", x, Grid=beyond.var, out="Output", **modes)
+
+
+def bicubic(network, x):
+    size = network.pick({"scale": [2.0, 2.0]}, {"scale": [1.3, 1.7]}, {"out_h": 3, "out_w": 5})
+    source = network.conv(x, size=(3, 3))
+    return network.conv(
+        network.apply("bicubic_interp_v2", source, align_corners=network.pick(True, False), **size)
+    )
+
+
+def unpool(network, x):
+    window = {"ksize": [3, 3], "strides": [2, 2], "paddings": [1, 1]}
+    maxima, indices = network.program.op("max_pool2d_with_index", X=x.var, out=("Out", "Mask"), **window)
+    sides = network.program.op(
+        "slice", Input=network.program.op("shape", Input=x.var), axes=[0], starts=[2], ends=[4]
+    )
+    return network.apply("unpool", Image(maxima, x.channels), Indices=indices, OutputSize=sides, **window)
+
+
+def norm(network, x):
+    scale, bias = network.weights(2, x.channels)
+    groups = network.pick({"groups": network.some_groups(x)}, {})
+    op_type = "group_norm" if groups else "instance_norm"
+    return network.apply(
+        op_type, network.conv(x, x.channels), Scale=scale, Bias=bias, epsilon=0.1, out="Y", **groups
+    )
+
+
+def volume(network, x):
+    """The rows of the image become the depth, and its channels the height."""
+    y = network.apply("transpose2", network.apply("unsqueeze2", x, axes=[1]), axis=[0, 1, 3, 2, 4])
+    channels = 1
+    for _ in range(2):
+        groups = network.pick(1, channels)
+        outputs = groups * network.pick(1, 2) if groups > 1 else network.pick(3, 16)
+        taps = network.weights(
+            outputs, channels // groups, network.pick(1, 3), 3, 2, fan_in=18 * channels // groups
+        )
+        window = {"strides": [network.pick(1, 2), 2, 1], "padding_algorithm": "SAME", "groups": groups}
+        y = network.activation(
+            network.apply("conv3d", y, outputs, "Input", Filter=taps, out="Output", **window)
+        )
+        channels = outputs
+    y = network.apply(
+        "pool3d", y, pooling_type=network.pick("avg", "max"), ksize=[3, 3, 1], paddings=[1, 1, 0]
+    )
+    taps = network.weights(channels, 2, 3, 1, 2, fan_in=channels)
+    y = network.apply("conv3d_transpose", y, 2, "Input", Filter=taps, strides=[2, 1, 1], out="Output")
+    return network.apply("trilinear_interp_v2", y, scale=[1.5, 1.0, 1.2])
+
+
+LAYERS = [
+    narrow_groups,
+    computed_filter,
+    transposed_by_folding,
+    deformable,
+    grid,
+    bicubic,
+    unpool,
+    norm,
+    volume,
+]
+
+
+def built(layer, seed):
+    network = Network([seed, LAYERS.index(layer)], channels=[3, 8, 17, 20, 33, 66][seed % 6])
+    network.program.fetch(layer(network, network.input).var)
+    return network
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("layer", LAYERS, ids=lambda layer: layer.__name__)
+def test_layer(layer, seed, tmp_path, monkeypatch):
+    assert_matches_reference(built(layer, seed), SIDES, tmp_path, monkeypatch)
+
+
+def steps_of(network, folder, sides=(16, 16)):
+    model = sampan.load(network.program.save(folder), threads=1)
+    return model.profile({"x": network.weights(1, network.input.channels, *sides)})
+
+
+@pytest.mark.parametrize("layer", [computed_filter, deformable, grid, bicubic, narrow_groups])
+def test_streams_through_rings(layer, tmp_path, monkeypatch):
+    network = Network(1, channels=3)
+    network.program.fetch(network.conv(layer(network, network.conv(network.input, 16)), 2).var)
+    assert_matches_reference(network, [(2, 45, 67)], tmp_path, monkeypatch)
+
+
+@pytest.mark.parametrize("layer", [norm, deformable, bicubic, unpool])
+def test_no_transpose_is_left_between_convolutions(layer, tmp_path):
+    network = Network(2, channels=3)
+    inner = layer(network, network.conv(network.input, 8, (3, 3)))
+    network.program.fetch(network.conv(inner, 1).var)
+    assert [step.kernel for step in steps_of(network, tmp_path) if "transpose" in step.kernel] == []
