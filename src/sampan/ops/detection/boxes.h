@@ -43,13 +43,17 @@ struct Box {
   }
 };
 
-// Has no branches, so that a loop over it becomes vector code.
+// This and Overlap have no branches, so that loops over them become vector code.
+template <class T>
+bool are_apart(Box<T> a, Box<T> b) {
+  return (b.left > a.right) | (b.right < a.left) | (b.top > a.bottom) | (b.bottom < a.top);
+}
+
 template <class T>
 struct Overlap {
-  Overlap(Box<T> a, T area_a, Box<T> b, T area_b, T pixel) {
+  Overlap(Box<T> a, T area_a, Box<T> b, T area_b, T pixel) : apart(are_apart(a, b)) {
     const T width = std::min(a.right, b.right) - std::max(a.left, b.left) + pixel;
     const T height = std::min(a.bottom, b.bottom) - std::max(a.top, b.top) + pixel;
-    apart = (b.left > a.right) | (b.right < a.left) | (b.top > a.bottom) | (b.bottom < a.top);
     ratio = width * height / (area_a + area_b - width * height);
   }
   T iou() const { return apart ? 0 : ratio; }
@@ -58,7 +62,7 @@ struct Overlap {
   T ratio;  // Of the intersection to the union, unless the boxes are apart.
 };
 
-// The area of the polygon's parts, with signs that follow the direction of its corners.
+// The sign follows the direction of the corners.
 template <class T>
 double signed_area(const T* polygon, int64_t size) {
   double twice = 0;
@@ -67,7 +71,7 @@ double signed_area(const T* polygon, int64_t size) {
   return twice / 2;
 }
 
-// The signed area under the lower of two edges, where both lie over the x axis.
+// The signed area under the lower of two edges, over the stretch of x that they share.
 template <class T>
 double area_under_both(const T* a_from, const T* a_to, const T* b_from, const T* b_to) {
   const double left = std::max(std::min(a_from[0], a_to[0]), std::min(b_from[0], b_to[0]));

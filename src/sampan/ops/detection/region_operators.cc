@@ -225,10 +225,7 @@ void define_region_operators(OpRegistry& ops) {
       .pir("roi_align")
       .lower(lower_roi_align);
   define_pool(ops, "roi_pool").out("Argmax", Arity::kOptional).pir("roi_pool").lower(lower_roi_pool);
-  define_pool(ops, "psroi_pool")
-      .attr("output_channels", 1)
-      .pir("psroi_pool")
-      .lower(lower_psroi_pool);
+  define_pool(ops, "psroi_pool").attr("output_channels", 1).pir("psroi_pool").lower(lower_psroi_pool);
   define_pool(ops, "prroi_pool", "BatchRoINums").lower([](Lowering& op) {
     output(op, "Out", pooled(op, pool_of(op, Method::kIntegral), features_of(op), "BatchRoINums"));
   });

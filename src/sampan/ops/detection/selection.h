@@ -27,17 +27,21 @@ class Survivors {
   }
 
  private:
-  // A candidate meets a block of boxes at once, in a loop that the compiler vectorises.
+  // A candidate meets a block of boxes at once, in loops that the compiler vectorises.
   static constexpr int kBlock = 16;
   struct Block {
     std::array<T, kBlock> left, top, right, bottom, area;
+
+    Box<T> box(int i) const { return {left[i], top[i], right[i], bottom[i]}; }
   };
 
   bool suppresses(const Block& block, Box<T> box, T area) const {
+    int apart = 0;
+    for (int i = 0; i < kBlock; ++i) apart += static_cast<int>(are_apart(box, block.box(i)));
+    if (apart == kBlock) return false;  // As most blocks are.
     int hits = 0;
     for (int i = 0; i < kBlock; ++i) {
-      const Overlap<T> overlap(box, area, {block.left[i], block.top[i], block.right[i], block.bottom[i]},
-                               block.area[i], pixel_);
+      const Overlap<T> overlap(box, area, block.box(i), block.area[i], pixel_);
       hits |= static_cast<int>(!overlap.apart) & static_cast<int>(!(overlap.ratio <= threshold_));
     }
     return hits != 0;
