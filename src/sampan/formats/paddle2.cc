@@ -26,10 +26,12 @@ constexpr int64_t kPaddleVersion = 2'006'002;
 // Those of our operators whose definition Paddle 2.6.2 has revised, with its number for the revision.
 constexpr auto kRevisions = std::to_array<std::pair<std::string_view, int>>({
     {"clip", 1},
+    {"collect_fpn_proposals", 1},
     {"conv2d", 1},
     {"conv2d_transpose", 2},
     {"depthwise_conv2d", 1},
     {"depthwise_conv2d_transpose", 1},
+    {"distribute_fpn_proposals", 2},
     {"elementwise_add", 1},
     {"elementwise_div", 1},
     {"elementwise_mul", 1},
@@ -37,13 +39,18 @@ constexpr auto kRevisions = std::to_array<std::pair<std::string_view, int>>({
     {"elementwise_sub", 1},
     {"equal", 1},
     {"fill_constant", 2},
+    {"generate_proposals_v2", 1},
     {"greater_equal", 1},
     {"greater_than", 1},
     {"leaky_relu", 1},
     {"less_equal", 1},
     {"less_than", 1},
     {"matmul", 1},
+    {"matrix_nms", 1},
     {"not_equal", 1},
+    {"roi_align", 3},
+    {"roi_pool", 2},
+    {"yolo_box", 1},
 });
 
 // What only PIR has: a whole operator, or one of its attributes at any value but the default.

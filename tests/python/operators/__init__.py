@@ -7,6 +7,7 @@ import importlib
 
 FORWARD_FAMILIES = [
     "activation",
+    "boxes",
     "control",
     "convolution",
     "elementwise",
@@ -22,6 +23,10 @@ FORWARD_FAMILIES = [
     "shape",
     "softmax",
     "volumes",
+    "regions",
+    "shape",
+    "softmax",
+    "suppression",
 ]
 FAMILIES = [*FORWARD_FAMILIES, "gradients"]
 
