@@ -16,6 +16,7 @@ void add_matmul(KernelRegistry& registry, const Loops& loops);
 void add_movement(KernelRegistry& registry, const Loops& loops);
 void add_patches(KernelRegistry& registry, const Loops& loops);
 void add_reductions(KernelRegistry& registry, const Loops& loops);
+void add_regions(KernelRegistry& registry, const Loops& loops);
 void add_sampling(KernelRegistry& registry, const Loops& loops);
 
 }  // namespace cpu
@@ -54,6 +55,7 @@ std::string_view add_cpu_kernels(KernelRegistry& registry) {
   cpu::add_movement(registry, loops);
   cpu::add_patches(registry, loops);
   cpu::add_reductions(registry, loops);
+  cpu::add_regions(registry, loops);
   cpu::add_sampling(registry, loops);
 
   return loops.name;
