@@ -13,13 +13,26 @@ SHARED = ROOT.parent / "shared"
 IMAGES = SHARED / "corpus" / "images"
 
 
+def _table(file: str) -> list[dict[str, str]]:
+    with (SHARED / "corpus" / file).open(encoding="utf-8") as table:
+        return list(csv.DictReader(table, delimiter="\t"))
+
+
 def _manifest() -> dict[str, dict[str, str]]:
-    with (SHARED / "corpus" / "manifest.tsv").open(encoding="utf-8") as manifest:
-        return {row["name"]: row for row in csv.DictReader(manifest, delimiter="\t")}
+    return {row["name"]: row for row in _table("manifest.tsv")}
 
 
 def names() -> list[str]:
     return list(_manifest())
+
+
+def inference_names() -> list[str]:
+    return [name for name, row in _manifest().items() if row["weights"] != "none"]
+
+
+def operators() -> list[str]:
+    """The operators that real models use: ProgramDesc's types, and PIR's names with their dialects."""
+    return [row["operator"] for row in _table("operators.tsv")]
 
 
 def bare_program(name: str) -> Path:
