@@ -2,11 +2,9 @@
 
 import argparse
 import json
-import os
+import math
 import re
-import subprocess
 import sys
-import tempfile
 from collections.abc import Sequence
 from dataclasses import asdict
 from itertools import product
@@ -16,23 +14,21 @@ from typing import Any
 import numpy as np
 
 from bench.engines import ENGINES
-from bench.models import MODELS
+from bench.models import BY_DEFAULT, TRAFFIC, UNCOMPARED
+from bench.processes import OUT, file_for, run_job
 from bench.report import TITLES, Row, markdown
 from bench.worker import WORKLOADS, Job
+from sampan import core
 from tools import corpus
-from tools.environments import BUILD, PADDLE_PYTHON, ROOT, paddle_python_for
+from tools.models import USUAL_INPUTS, program_file
 
-OUT = BUILD / "bench"
 AGREEMENT = 1e-4
-# OPENBLAS_* could hold a peer to old kernels. The other two turn off OpenVINO's and ONNX Runtime's telemetry.
-ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")}
-ENVIRONMENT |= {"CI": "true", "ORT_DISABLE_TELEMETRY": "1"}
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument("--workloads", nargs="+", choices=TITLES, default=list(TITLES))
-    parser.add_argument("--models", nargs="+", choices=MODELS, help="default: all, less the servers' Traffic")
+    parser.add_argument("--models", nargs="+", choices=USUAL_INPUTS, metavar="MODEL", help="default: all")
     parser.add_argument("--engines", nargs="+", choices=ENGINES, default=list(ENGINES))
     parser.add_argument("--threads", nargs="+", type=positive, default=[2])
     parser.add_argument("--rounds", type=positive, default=3)
@@ -46,34 +42,17 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def succeeds(command: Sequence[str | Path], label: str) -> bool:
-    """Runs a command quietly. If it fails, its output is kept and pointed to."""
-    done = subprocess.run(command, cwd=ROOT, env=ENVIRONMENT, capture_output=True)
-    if done.returncode != 0:
-        log = OUT / f"{label}.log"
-        log.write_bytes(done.stdout + done.stderr)
-        print(f"{label} failed with status {done.returncode}: see {log}", file=sys.stderr)
-    return done.returncode == 0
-
-
-def file_for(engine: str, model: str) -> Path | None:
-    """The model's own program if the engine reads that, else its conversion to ONNX, if any."""
-    program, onnx = corpus.unpack(model), OUT / f"{model}.onnx"
-    if program.suffix in ENGINES[engine].reads:
-        return program
-    if onnx.suffix not in ENGINES[engine].reads:
-        return None
-    convert = (paddle_python_for(program), "-m", "bench.to_onnx", program, onnx)
-    return onnx if onnx.exists() or succeeds(convert, f"{model}.paddle2onnx") else None
-
-
-def run_job(job: Job) -> dict[str, Any] | None:
-    environment = ENGINES[job.engine].environment
-    python = sys.executable if environment is None else PADDLE_PYTHON[environment]
-    with tempfile.TemporaryDirectory() as scratch:
-        result = Path(scratch, "result.npz")
-        command = (python, "-m", "bench.worker", json.dumps(asdict(job)), result)
-        return dict(np.load(result)) if succeeds(command, f"{job.model}.{job.kind}.{job.engine}") else None
+def jobs_for(kind: str, workloads: list[str], model: str, engines: list[str], threads: int) -> list[Job]:
+    program = program_file(model)
+    inputs = core.read_model(program)[0].get_feed_target_names()
+    jobs = []
+    for engine in engines:
+        if file := file_for(engine, model, program):
+            result, log = OUT / "result.npz", OUT / f"{model}.{kind}.{engine}.log"
+            jobs.append(
+                Job(kind, workloads, model, engine, str(file), inputs, threads, str(result), str(log))
+            )
+    return jobs
 
 
 def run_rounds(jobs: Sequence[Job], rounds: int) -> dict[str, list[dict[str, Any]]]:
@@ -90,16 +69,26 @@ def run_rounds(jobs: Sequence[Job], rounds: int) -> dict[str, list[dict[str, Any
     return results
 
 
+def distance(ours: Any, theirs: Any) -> float:
+    if ours.size != theirs.size:
+        return math.inf
+    apart = np.linalg.norm(ours.ravel() - theirs.ravel())
+    return float(apart and apart / np.linalg.norm(theirs))
+
+
+def is_wanted(kind: str, model: str, by_name: bool) -> bool:
+    if kind == "traffic" and model not in TRAFFIC:
+        return False
+    return by_name or model in BY_DEFAULT.get(kind, USUAL_INPUTS)
+
+
 def distance_from_peers(engine: str, results: dict[str, list[dict[str, Any]]]) -> float | None:
     """The relative distance of this engine's output from the nearest peer's, in its worst round."""
     peers = [rounds[0]["output"] for name, rounds in results.items() if ENGINES[name].is_peer]
     if not peers:
         return None
-    distances = [
-        [np.linalg.norm(result["output"] - peer) / np.linalg.norm(peer) for result in results[engine]]
-        for peer in peers
-    ]
-    return float(np.max(distances, axis=1).min())
+    distances = [[distance(result["output"], peer) for result in results[engine]] for peer in peers]
+    return float(np.nan_to_num(np.max(distances, axis=1), nan=math.inf).min())
 
 
 def main() -> int:
@@ -112,31 +101,29 @@ def main() -> int:
     distances: list[float] = []
     faults: list[str] = []
 
-    for threads, model, kind in product(arguments.threads, arguments.models or MODELS, WORKLOADS):
+    for threads, model, kind in product(arguments.threads, arguments.models or USUAL_INPUTS, WORKLOADS):
         workloads = [workload for workload in WORKLOADS[kind] if workload in arguments.workloads]
-        has_traffic = MODELS[model].traffic and (arguments.models or not MODELS[model].heavy)
-        if not workloads or (kind == "traffic" and not has_traffic):
+        if not workloads or not is_wanted(kind, model, by_name=bool(arguments.models)):
             continue
         label = f"{model}, {kind}, threads: {threads}"
         print(label, file=sys.stderr)
-        files = {engine: file_for(engine, model) for engine in arguments.engines}
-        jobs = [
-            Job(kind, workloads, model, engine, str(file), threads) for engine, file in files.items() if file
-        ]
-        results = run_rounds(jobs, arguments.rounds)
+        results = run_rounds(jobs_for(kind, workloads, model, arguments.engines, threads), arguments.rounds)
 
         for workload in workloads:
             values = {
                 name: [float(result[workload]) for result in rounds] for name, rounds in results.items()
             }
             rows.append(Row(workload, threads, model, values))
+        if kind == "fixed" and "sampan" in results:
+            least = min(results["sampan"], key=lambda result: float(result["reference share"]))
+            rows[-1].reference_step = float(least["reference share"]), str(least["reference kernel"])
         for engine in ours:
             if engine not in results:
                 faults.append(f"{label}: {engine} failed")
-            elif (distance := distance_from_peers(engine, results)) is not None:
-                distances.append(distance)
-                if not distance <= AGREEMENT:
-                    faults.append(f"{label}: {engine}'s output is {distance:.1e} from the nearest peer's")
+            elif model not in UNCOMPARED and (apart := distance_from_peers(engine, results)) is not None:
+                distances.append(apart)
+                if apart > AGREEMENT:
+                    faults.append(f"{label}: {engine}'s output is {apart:.1e} from the nearest peer's")
 
     cpu = ", ".join(set(re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())))
     print(f"\n{cpu}; fp32; rounds: {arguments.rounds}.", *markdown(rows, arguments.engines), sep="\n")

@@ -9,7 +9,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import median
 
-from bench.__main__ import OUT, positive
+from bench.__main__ import positive
+from bench.processes import OUT
 from bench.core_worker import CASES, LIMIT, PASS
 from bench.report import line, spread
 from sampan import core

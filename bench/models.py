@@ -1,10 +1,11 @@
-"""The corpus models that are timed, and the shapes that they get."""
+"""Which models get which workloads, besides the fixed shape that all get."""
 
 import random
 from collections.abc import Callable
 from dataclasses import dataclass
 
-Shape = tuple[int, ...]
+from tools.model_inputs import Shape
+from tools.models import QUANTIZED
 
 
 @dataclass(frozen=True)
@@ -28,26 +29,22 @@ class Traffic:
 DETECTION = Traffic(60, lambda rng: (1, 3, rng.randrange(256, 961, 32), rng.randrange(256, 961, 32)))
 RECOGNITION = Traffic(120, lambda rng: (rng.randint(1, 6), 3, 48, rng.randint(320, 900)))
 
-
-@dataclass(frozen=True)
-class Model:
-    fixed_shape: Shape
-    traffic: Traffic | None = None
-    # Its Traffic takes the peers minutes a round, so it runs only when the model is asked for by name.
-    heavy: bool = False
-
-
-MODELS = {
-    "ppocrv4-mobile-det": Model((1, 3, 736, 960), DETECTION),
-    "ppocrv4-mobile-rec": Model((6, 3, 48, 320), RECOGNITION),
-    "ppocrv5-mobile-det": Model((1, 3, 736, 960), DETECTION),
-    "ppocrv5-mobile-rec": Model((6, 3, 48, 320), RECOGNITION),
-    "ppocrv4-server-det": Model((1, 3, 480, 640), DETECTION, heavy=True),
-    "ppocrv4-server-rec": Model((6, 3, 48, 320), RECOGNITION, heavy=True),
-    "ppocrv5-server-det": Model((1, 3, 480, 640), DETECTION, heavy=True),
-    "ppocrv5-server-rec": Model((6, 3, 48, 320), RECOGNITION, heavy=True),
-    "ppocrv2-cls-reexport": Model((6, 3, 48, 192)),
-    "resnet50": Model((1, 3, 224, 224)),
-    "mobilenetv2": Model((1, 3, 224, 224)),
-    "pphumanseg-v2-lite": Model((1, 3, 144, 256)),
+TRAFFIC = {
+    f"ppocrv{version}-{size}-{task}": traffic
+    for size in ("mobile", "server")
+    for version in (4, 5)
+    for task, traffic in {"det": DETECTION, "rec": RECOGNITION}.items()
 }
+
+# These need a new interpreter for each measurement, and Traffic on a server model takes the peers minutes a
+# round. So other models get them only when they are asked for by name.
+BY_DEFAULT = {
+    "traffic": [name for name in TRAFFIC if "mobile" in name],
+    "cold": [*TRAFFIC, "ppocrv2-cls-reexport", "resnet50", "mobilenetv2", "pphumanseg-v2-lite"],
+}
+
+# A rounding or a near-tie may change their results by any amount, so only the tests compare those.
+UNCOMPARED = (
+    *QUANTIZED,
+    *("blazeface", "blazeface-fluid", "picodet-mainbody-cond", "slanet-table", "slanet-table-pir"),
+)
