@@ -31,6 +31,12 @@ Names all_op_names() {
   return names;
 }
 
+Names pir_names_of(const OpType& type) {
+  Names names;
+  std::ranges::transform(schema_of(type).spellings, std::back_inserter(names), &PirSpelling::name);
+  return names;
+}
+
 std::pair<Names, Names> slots_of(const OpType& type) {
   const OpSchema& schema = schema_of(type);
   Names inputs;
@@ -58,6 +64,8 @@ nb::typed<nb::dict, nb::str, nb::any> defaults_of(const OpType& type) {
 
 void bind_registry(nb::module_& module) {
   module.def("get_all_op_names", all_op_names, "The types of the operators that Sampan knows, sorted.");
+  module.def("pir_names_of", pir_names_of, "op_type"_a,
+             "The operations of PIR that are read as this operator, without `pd_op.` or a final underscore.");
   module.def("get_op_slots", slots_of, "op_type"_a,
              "The names of an operator's input slots, and of its output slots.");
   module.def("get_op_attrs_default_value", defaults_of, "op_type"_a,
