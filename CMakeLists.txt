@@ -24,6 +24,10 @@ target_compile_options(sampan PRIVATE -ffunction-sections -fdata-sections)
 target_link_libraries(sampan PUBLIC headers::fmt Threads::Threads
                              PRIVATE headers::highway headers::protozero headers::rapidjson)
 
+if(NOT SKBUILD)
+  include(cmake/libraries.cmake)
+endif()
+
 if(SAMPAN_PYTHON)
   add_subdirectory(python/bindings)
 endif()

@@ -17,6 +17,7 @@ BIN = .venv/bin
 ASAN_PACKAGE = build/dev-asan/package
 ASAN_TESTS = $(addprefix tests/python/,test_descs.py test_edit_sequences.py test_graph_hostile.py)
 CXX_FILES = $(shell find src python tests -name '*.cc' -o -name '*.h')
+EXAMPLE_FILES = $(wildcard examples/c/*.c examples/cpp/*.cc)
 
 .PHONY: run build test test-paddle test-asan record bench bench-core lint format clean \
         build-packages test-tools lint-tools paddle-tools
@@ -60,7 +61,7 @@ bench-core: build .venv-paddle2/installed
 
 # mypy reads the stubs, and clang-tidy the compile commands, that the build makes.
 lint: build lint-tools
-	clang-format-19 --dry-run --Werror $(CXX_FILES)
+	clang-format-19 --dry-run --Werror $(CXX_FILES) $(EXAMPLE_FILES)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
@@ -68,7 +69,7 @@ lint: build lint-tools
 	printf '%s\n' $(filter %.cc,$(CXX_FILES)) | xargs -P $(JOBS) -n 1 clang-tidy-19 -p build/dev --quiet
 
 format: lint-tools
-	clang-format-19 -i $(CXX_FILES)
+	clang-format-19 -i $(CXX_FILES) $(EXAMPLE_FILES)
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
 

@@ -21,6 +21,7 @@ USES: dict[str, list[str]] = {
     "backends/cpu": ["runtime"],
     "api": ["formats", "passes", "backends/reference", "backends/cpu"],
     "bindings": ["api"],
+    "paddle_inference_c": ["api"],
 }
 # The one layer that may include each library.
 OWNERS = {"hwy": "backends/cpu", "nanobind": "bindings"}
