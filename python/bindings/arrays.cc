@@ -35,6 +35,7 @@ constexpr auto kElements = std::to_array<Element>({
     {DType::kInt8, Code::Int},
     {DType::kInt16, Code::Int},
     {DType::kFloat16, Code::Float},
+    {DType::kBFloat16, Code::UInt},  // NumPy has no bfloat16, so Paddle passes its bits.
     {DType::kBFloat16, Code::Bfloat},
     {DType::kComplex64, Code::Complex},
     {DType::kComplex128, Code::Complex},
@@ -89,7 +90,7 @@ Tensor to_tensor(nb::handle value, std::string_view feed) {
   const nb::object array = as_numpy(value, feed);
   const nb::object dtype = array.attr("dtype");
   const nb::str name = dtype.attr("name");
-  if (dtype_from_name(name.c_str())) {
+  if (dtype_from_name(name.c_str()) || std::string_view(name.c_str()) == "uint16") {
     const nb::object plain = array.attr("astype")(dtype.attr("newbyteorder")("="), "order"_a = "C");
     if (std::optional<Tensor> tensor = borrow(plain, feed)) return *std::move(tensor);
   }
@@ -111,10 +112,7 @@ Tensor copy_of(const Tensor& tensor) {
 
 Array to_array(Tensor tensor) {
   const std::vector<size_t> shape(tensor.shape().begin(), tensor.shape().end());
-  const nb::dlpack::dtype dtype =
-      tensor.dtype() == DType::kBFloat16
-          ? nb::dtype<uint16_t>()
-          : std::ranges::find(kElements, tensor.dtype(), &Element::dtype)->in_dlpack();
+  const nb::dlpack::dtype dtype = std::ranges::find(kElements, tensor.dtype(), &Element::dtype)->in_dlpack();
   std::byte* const data = tensor.data();
   auto owned = std::make_unique<Tensor>(std::move(tensor));
   const nb::capsule owner(owned.get(), [](void* held) noexcept { delete static_cast<Tensor*>(held); });

@@ -34,21 +34,12 @@ std::pair<ProgramHandle, NamedArrays> read_model(const Path& path, const std::op
   return {{std::make_shared<Program>(std::move(program))}, arrays};
 }
 
-// The inverse of `to_array`, which gives bfloat16 as its bits in uint16.
-Tensor to_weight(nb::handle value, const VarDesc& var) {
-  const bool is_bits = var.tensor && var.tensor->dtype == DType::kBFloat16 &&
-                       nb::getattr(value, "dtype", nb::none()).equal(to_numpy(DType::kBFloat16));
-  if (!is_bits) return to_tensor(value, var.name);
-  const auto bits = std::make_shared<Tensor>(to_tensor(value.attr("view")("int16"), var.name));
-  return {DType::kBFloat16, bits->shape(), {bits, bits->data()}};
-}
-
 Path save(const ProgramHandle& handle, const NamedArrays& arrays, const Path& path) {
   const Program program = *handle.program;  // Other threads may edit the original meanwhile.
   Weights weights;
   for (const VarDesc* var : stored_variables(program)) {
     const nb::object name = nb::cast(var->name);
-    if (arrays.contains(name)) weights.emplace(var->name, to_weight(arrays[name], *var));
+    if (arrays.contains(name)) weights.emplace(var->name, to_tensor(arrays[name], var->name));
   }
   return without_gil([&] { return save_model(program, weights, path).program; });
 }

@@ -25,6 +25,9 @@ DTYPE_CODES = {
     "float64": 6,
     "uint8": 20,
     "int8": 21,
+    "uint16": 22,  # The bits of bfloat16, which NumPy lacks.
+    "complex64": 23,
+    "complex128": 24,
 }
 DENSE_TENSOR, FEED_MINIBATCH, FETCH_LIST, STEP_SCOPES = 7, 9, 10, 11
 

@@ -22,6 +22,7 @@ MISINFERRED = re.compile(
     "transpose_output_padding.*|.*interp.*_size_tensor|broadcast_batches|fill_shape_.*|reshape_.*shape_input"
     "|affine_then_sample|conv3d_transpose_overlapping"
     "|bipartite.*|proposals.*|collect.*|matrix_nms.*|locality.*|retinanet.*"
+    "|half_spectrum.*"
 )
 
 

@@ -2,6 +2,7 @@
 // Most of that follows from the schemas; the operators that need more have a function each.
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <limits>
 #include <set>
@@ -247,6 +248,7 @@ class Respeller {
     if (const OpSchema* schema = OpRegistry::builtin().find(op.type)) {
       refuse_if_pir_only(op, *schema);
       if (op.type == "fill_constant") keep_digits(op);
+      if (op.type.ends_with("quantize_linear")) count_bits(op);
       if (op.type == "slice") clamp_bounds(op);
       if (op.type == "batch_norm") afterwards = update_statistics_in_place(op);
       conform_attributes(op, *schema);
@@ -391,6 +393,16 @@ class Respeller {
       set_attribute(op.attributes.edit(),
                     {"str_value", AttrType::kString, integer ? text("{}", *integer) : text("{}", *real)});
     }
+  }
+
+  // Paddle 2 knows no `qmax`, and takes the highest level from `bit_length`.
+  static void count_bits(OpDesc& op) {
+    const auto* given = value_of<int64_t>(op, "qmax");
+    if (!given || *given == 0) return;
+    const auto highest = static_cast<uint64_t>(*given);
+    if (!std::has_single_bit(highest + 1)) unimplemented("'qmax' is {}, which no bit length gives", *given);
+    const auto bits = static_cast<int64_t>(std::bit_width(highest)) + 1;
+    set_attribute(op.attributes.edit(), {"bit_length", AttrType::kInt, bits});
   }
 
   // The bounds have 32 bits, and the largest stands for the end of any axis.

@@ -10,6 +10,7 @@
 #include "sampan/ops/attributes.h"
 #include "sampan/ops/infer.h"
 #include "sampan/ops/lowering.h"
+#include "sampan/ops/precision.h"
 #include "sampan/ops/type_trace.h"
 #include "sampan/program/edit.h"
 
@@ -56,14 +57,14 @@ class FreshNames {
 class Rewrite {
  public:
   Rewrite(OpDesc original, const OperatorTypes& types, FreshNames& names)
-      : op(std::move(original)), types_(types), names_(names) {}
+      : op(std::move(original)), read_(types.read), names_(names) {}
 
   OpDesc op;
 
   bool has(std::string_view slot) const { return is_filled(op.input(slot)); }
   std::string in(std::string_view slot) const { return op.input(slot)[0]; }
   // Of an input of the original operator.
-  const TensorDesc& type(std::string_view slot) const { return types_.read.at(in(slot)); }
+  const TensorDesc& type(std::string_view slot) const { return read_.at(in(slot)); }
   int64_t rank(std::string_view slot) const { return std::ssize(type(slot).shape); }
 
   template <class T>
@@ -92,6 +93,13 @@ class Rewrite {
   std::string before(OpDesc added) {
     set_slot(added.outputs, "Out", {names_.next()});
     return finished_.emplace_back(std::move(added)).output("Out")[0];
+  }
+  // Casts an input, after which `type` still knows it.
+  void convert(std::string_view slot, DType dtype) {
+    TensorDesc converted = type(slot);
+    if (std::exchange(converted.dtype, dtype) == dtype) return;
+    set_in(slot, before("cast", {in(slot)}, {out_dtype(dtype)}));
+    read_.emplace(in(slot), std::move(converted));
   }
   // Puts another operator in this one's place.
   void become(std::string_view type, const std::vector<std::string>& inputs, Attributes attributes = {}) {
@@ -127,7 +135,7 @@ class Rewrite {
     return made;
   }
 
-  const OperatorTypes& types_;
+  OperatorTypes::ByName read_;
   FreshNames& names_;
   std::vector<OpDesc> finished_;
 };
@@ -153,6 +161,15 @@ void name_the_layout(OpDesc& op) {
     const bool is_layout = attribute.name == "data_format" || attribute.name == "data_layout";
     if (is_layout && attribute.value == AttrValue("AnyLayout")) attribute.value = "NCHW";
   }
+}
+
+// PIR's operators take one dtype, as Paddle 3 promotes while it exports.
+void promote_operands(Rewrite& r, const OpSchema& schema) {
+  if (schema.promoted.size() != 2) return;
+  const TensorDesc& a = r.type(schema.promoted[0]);
+  const TensorDesc& b = r.type(schema.promoted[1]);
+  const DType dtype = promotion({a.dtype, a.shape.empty()}, {b.dtype, b.shape.empty()});
+  for (const std::string_view slot : schema.promoted) r.convert(slot, dtype);
 }
 
 // PIR lines up the last axes, so the smaller operand gets 1s behind it, or loses those that hang over.
@@ -301,6 +318,48 @@ void rewrite_slice(Rewrite& r) {
   r.set(integers("infer_flags", Ints(axes, computed ? -1 : 1)));
 }
 
+// PIR cannot update a weight. At inference a quantiser's outputs of state only repeat it, or are not read.
+void drop_quantizer_state(Rewrite& r) {
+  if (r.op.find_attribute("is_test") != nullptr && r.get<int64_t>("is_test") == 0) return;
+  std::erase_if(r.op.outputs, [&](const Slot& slot) {
+    return std::ranges::any_of(r.op.inputs, [&](const Slot& input) {
+      return input.name != "X" && input.variables == slot.variables;
+    });
+  });
+}
+
+void rewrite_linear_quantizer(Rewrite& r) {
+  drop_quantizer_state(r);
+  for (const char* slot : {"InAccum", "InState"}) {
+    if (!r.has(slot))
+      r.set_in(slot, r.in("Scale"));  // Paddle 3 demands them, though only training reads them.
+  }
+  if (r.get<int64_t>("qmax") != 0) return;
+  const auto levels = static_cast<int64_t>(std::exp2(std::min(r.number("bit_length"), 32.0) - 1));
+  r.set(integer("qmin", -levels));
+  r.set(integer("qmax", levels - 1));
+}
+
+// Paddle 3.2 runs PIR's dequantize_linear with the kernel of quantize_linear, so the older operators stand
+// in.
+void rewrite_dequantize_linear(Rewrite& r) {
+  rewrite_linear_quantizer(r);
+  const auto axis = r.get<int64_t>("quant_axis");
+  const double highest = r.number("qmax");
+  r.op.outputs = {{"Out", {r.op.output("Y")[0]}}};
+  if (r.get<int64_t>("only_observer") != 0) return r.become("assign", {r.in("X")});
+  const int64_t rank = r.rank("X");
+  // Always, as a weight that is declared float32 may hold integers.
+  r.set_in("X", r.before("cast", {r.in("X")}, {out_dtype(r.type("Scale").dtype)}));
+  if (axis < 0)
+    return r.become("fake_dequantize_max_abs", {r.in("X"), r.in("Scale")}, {real("max_range", highest)});
+  Ints shape(rank - axis, 1);
+  shape[0] = -1;
+  const std::string scale = r.before("reshape2", {r.in("Scale")}, {integers("shape", shape)});
+  r.become("elementwise_mul", {r.in("X"), scale});
+  r.then("scale", {real("scale", 1 / highest)});
+}
+
 using Rule = void (*)(Rewrite&);
 
 constexpr std::pair<std::string_view, Rule> kRules[] = {
@@ -331,6 +390,11 @@ constexpr std::pair<std::string_view, Rule> kRules[] = {
     {"fill_constant", rewrite_fill_constant},
     {"split", rewrite_split},
     {"slice", rewrite_slice},
+    {"fake_quantize_range_abs_max", drop_quantizer_state},
+    {"fake_quantize_moving_average_abs_max", drop_quantizer_state},
+    {"fake_quantize_dequantize_moving_average_abs_max", drop_quantizer_state},
+    {"quantize_linear", rewrite_linear_quantizer},
+    {"dequantize_linear", rewrite_dequantize_linear},
 };
 
 bool lacks(const OpSchema& schema, std::string_view attribute) {
@@ -343,6 +407,7 @@ std::vector<OpDesc> rewritten(const OpDesc& op, const OpSchema& schema, const Op
   pass_variables_in_slots(r, schema);
   check_attrs(r.op);
   name_the_layout(r.op);
+  promote_operands(r, schema);
   if (lacks(schema, "axis")) align_operands(r);
   if (lacks(schema, "reduce_all")) rewrite_reduction(r);
   const auto* rule = std::ranges::find(kRules, schema.type, &std::pair<std::string_view, Rule>::first);

@@ -86,10 +86,16 @@ TensorDesc read_header(Cursor& cursor) {
   return parse_tensor_desc(cursor.bytes(length), offset);
 }
 
+// Paddle's quantisation declares float32 where it stores integers, and a vector where it stores a row of
+// scales or a 0-D one.
 bool fits(const TensorDesc& stored, const TensorDesc& declared) {
-  return stored.dtype == declared.dtype &&
-         std::ranges::equal(stored.shape, declared.shape,
-                            [](int64_t size, int64_t wanted) { return size == wanted || wanted == -1; });
+  const bool is_quantized =
+      declared.dtype == DType::kFloat32 && (stored.dtype == DType::kInt8 || stored.dtype == DType::kInt16);
+  const bool are_scales = declared.shape.size() == 1 && (stored.shape == Ints{1, declared.shape[0]} ||
+                                                         (stored.shape.empty() && declared.shape[0] == 1));
+  const auto allows = [](int64_t size, int64_t wanted) { return size == wanted || wanted == -1; };
+  return (stored.dtype == declared.dtype || is_quantized) &&
+         (are_scales || std::ranges::equal(stored.shape, declared.shape, allows));
 }
 
 std::string describe(const TensorDesc& tensor) {

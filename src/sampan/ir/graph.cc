@@ -48,7 +48,8 @@ Type Constant::type(Graph& /*graph*/, Operands /*operands*/) const {
 }
 
 std::string Constant::describe() const {
-  return tensor.count() == 1 ? text("{}", load_element<double>(tensor.dtype(), tensor.data(), 0)) : "";
+  const bool is_number = tensor.count() == 1 && !is_complex(tensor.dtype());
+  return is_number ? text("{}", load_element<double>(tensor.dtype(), tensor.data(), 0)) : "";
 }
 
 bool Constant::operator==(const Constant& other) const {

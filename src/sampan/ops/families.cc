@@ -12,6 +12,7 @@ void define_suppression_operators(OpRegistry& ops);
 
 void define_activations(OpRegistry& ops);
 void define_arithmetic(OpRegistry& ops);
+void define_complex(OpRegistry& ops);
 void define_control_flow(OpRegistry& ops);
 void define_convolution(OpRegistry& ops);
 void define_creation(OpRegistry& ops);
@@ -22,9 +23,11 @@ void define_matrices(OpRegistry& ops);
 void define_normalization(OpRegistry& ops);
 void define_pixels(OpRegistry& ops);
 void define_pooling(OpRegistry& ops);
+void define_quantization(OpRegistry& ops);
 void define_reductions(OpRegistry& ops);
 void define_sampling(OpRegistry& ops);
 void define_tensor_arrays(OpRegistry& ops);
+void define_signals(OpRegistry& ops);
 
 void OpRegistry::define_families() {
   detection::define_anchor_operators(*this);
@@ -33,6 +36,7 @@ void OpRegistry::define_families() {
   detection::define_suppression_operators(*this);
   define_activations(*this);
   define_arithmetic(*this);
+  define_complex(*this);
   define_control_flow(*this);
   define_convolution(*this);
   define_creation(*this);
@@ -43,9 +47,11 @@ void OpRegistry::define_families() {
   define_normalization(*this);
   define_pixels(*this);
   define_pooling(*this);
+  define_quantization(*this);
   define_reductions(*this);
   define_sampling(*this);
   define_tensor_arrays(*this);
+  define_signals(*this);
 }
 
 }  // namespace sampan

@@ -6,6 +6,7 @@
 #include "sampan/ops/attributes.h"
 #include "sampan/ops/block_scope.h"
 #include "sampan/ops/lod.h"
+#include "sampan/ops/precision.h"
 #include "sampan/primitives/call.h"
 #include "sampan/primitives/checks.h"
 #include "sampan/primitives/elementwise.h"
@@ -25,6 +26,12 @@ auto only(const Items& items, std::string_view name) {
 
 [[noreturn]] void depends_on_data(std::string_view name) {
   unimplemented("'{}' depends on the values of a feed; only constants and shapes are supported there", name);
+}
+
+std::vector<Value> read_all(BlockScope& scope, std::span<const std::string> names) {
+  std::vector<Value> values;
+  for (const std::string& name : names) values.push_back(scope.read_tensor(name));
+  return values;
 }
 
 }  // namespace
@@ -72,20 +79,23 @@ Graph& Lowering::graph() const { return scope_.graph(); }
 bool Lowering::has(std::string_view slot) const { return is_filled(desc_.input(slot)); }
 
 std::string_view Lowering::variable(std::string_view slot) const {
-  if (!has(slot)) invalid("input {} is missing", slot);
-  return desc_.input(slot)[0];
+  if (!has(slot) && !wants(slot)) invalid("input {} is missing", slot);
+  return (has(slot) ? desc_.input(slot) : desc_.output(slot))[0];
 }
 
-Value Lowering::in(std::string_view slot) const { return scope_.read_tensor(variable(slot)); }
+Value Lowering::in(std::string_view slot) const {
+  return Precision{scope_, schema_, desc_}.input(slot, variable(slot));
+}
 
 std::vector<Value> Lowering::ins(std::string_view slot) const {
   std::vector<Value> values{in(slot)};
-  for (const std::string& name : desc_.input(slot).subspan(1)) values.push_back(scope_.read_tensor(name));
+  for (const std::string& name : desc_.input(slot).subspan(1))
+    values.push_back(Precision{scope_, schema_, desc_}.input(slot, name));
   return values;
 }
 
 void Lowering::out(std::string_view slot, Value value) const {
-  if (wants(slot)) scope_.write(desc_.output(slot)[0], value);
+  if (wants(slot)) scope_.write(desc_.output(slot)[0], Precision{scope_, schema_, desc_}.output(slot, value));
 }
 
 void Lowering::outs(std::string_view slot, Operands values) const {
@@ -93,7 +103,8 @@ void Lowering::outs(std::string_view slot, Operands values) const {
   if (names.size() != values.size()) {
     invalid("there are {} results, but output {} has {} variables", values.size(), slot, names.size());
   }
-  for (size_t i = 0; i < names.size(); ++i) scope_.write(names[i], values[i]);
+  for (size_t i = 0; i < names.size(); ++i)
+    scope_.write(names[i], Precision{scope_, schema_, desc_}.output(slot, values[i]));
 }
 
 void Lowering::out_scalar_as_declared(std::string_view slot, Value value) const {
@@ -134,12 +145,9 @@ const AttrValue& Lowering::attribute(std::string_view name) const {
 std::vector<Value> Lowering::tensors_for(std::string_view name) const {
   const AttrSchema* declared = schema_.find_attribute(name);
   SAMPAN_ASSERT(declared != nullptr);
-  if (const SlotSchema* slot = declared->filled_slot(desc_)) return ins(slot->name);
-  std::vector<Value> named;
-  if (const Attribute* given = desc_.find_attribute(name)) {
-    for (const std::string& variable : variables_named_by(*given)) named.push_back(scope_.read(variable));
-  }
-  return named;
+  if (const SlotSchema* slot = declared->filled_slot(desc_)) return read_all(scope_, desc_.input(slot->name));
+  const Attribute* given = desc_.find_attribute(name);
+  return given != nullptr ? read_all(scope_, variables_named_by(*given)) : std::vector<Value>();
 }
 
 Shape Lowering::sizes_of(Operands tensors, std::string_view name, const Shape& hints) const {
@@ -244,7 +252,7 @@ int Lowering::choice(std::string_view name, std::initializer_list<std::string_vi
 DType Lowering::dtype(std::string_view name) const {
   const std::optional<DType> dtype = dtype_from_code(integer(name));
   if (!dtype) unimplemented("attribute '{}' is {}, which is not a supported dtype", name, integer(name));
-  return *dtype;
+  return Precision{scope_, schema_, desc_}.computed(*dtype);
 }
 
 int Lowering::axis(std::string_view name, int rank) const { return checked_axis(integer(name), rank); }

@@ -19,7 +19,7 @@ class Lowering {
   Graph& graph() const;
   // For the operators that own a block, or take a tensor array, which `in` refuses.
   BlockScope& scope() const { return scope_; }
-  std::string_view variable(std::string_view slot) const;
+  std::string_view variable(std::string_view slot) const;  // Of an input slot, or else an output slot.
   std::span<const std::string> variables(std::string_view slot) const { return desc_.input(slot); }
   std::string_view output(std::string_view slot) const { return desc_.output(slot).front(); }
 

@@ -34,10 +34,6 @@ TensorDesc without_sizes(TensorDesc tensor) {
   return tensor;
 }
 
-bool has_arithmetic(DType dtype) {
-  return dtype == DType::kFloat32 || dtype == DType::kFloat64 || dtype == DType::kBool || is_integer(dtype);
-}
-
 // Forgets the sizes of `type` that `other` does not share. True if there were any.
 bool widen(TensorDesc& type, const TensorDesc& other) {
   if (type.shape.size() != other.shape.size()) return false;
@@ -217,7 +213,7 @@ class Tracer {
       bool computable = true;
       for (const std::string_view name : names_read_by(op)) {
         const Symbolic* input = current(block, name);
-        computable = computable && input != nullptr && has_arithmetic(input->value.dtype());
+        computable = computable && input != nullptr;
         if (input != nullptr) read.emplace(name, (inputs[name] = *input).desc());
       }
       std::optional<OperatorTypes> types;

@@ -56,6 +56,7 @@ void fold_constants(Graph& graph, const Evaluator& evaluate) {
   }
   if (folded.empty()) return;
   constants.erase_unused();
+  fuse_formulas(constants, true);  // Quantising a weight takes half a dozen maps.
   const std::vector<Tensor> tensors = evaluate(constants);
   for (size_t i = 0; i < folded.size(); ++i) graph.replace(folded[i], graph.add(Constant{tensors[i]}));
 }

@@ -44,7 +44,8 @@ std::vector<Value> differentiate(Operands outputs, Operands output_gradients, Op
   ValueMap<char> active(graph);
   for (const Value input : inputs) active[input] = 1;
   for (const Value value : order) {
-    const bool continuous = is_floating(value.dtype()) || !value.type().elements.empty();
+    const bool continuous =
+        is_floating(value.dtype()) || is_complex(value.dtype()) || !value.type().elements.empty();
     if (continuous && std::ranges::any_of(value.operands(), [&](Value x) { return active[x] != 0; }))
       active[value] = 1;
   }

@@ -4,6 +4,7 @@
 
 #include "sampan/base/error.h"
 #include "sampan/primitives/checks.h"
+#include "sampan/primitives/complex.h"
 #include "sampan/primitives/movement.h"
 #include "sampan/primitives/reduction.h"
 
@@ -81,7 +82,7 @@ Value value_of(Graph& graph, const Dim& size, DType dtype) {
 
 std::optional<double> scalar_value(Value value) {
   const auto* constant = value.as<Constant>();
-  if (constant == nullptr || constant->tensor.count() != 1) return std::nullopt;
+  if (constant == nullptr || constant->tensor.count() != 1 || is_complex(value.dtype())) return std::nullopt;
   return load_element<double>(value.dtype(), constant->tensor.data(), 0);
 }
 
@@ -97,13 +98,15 @@ Value map(Function function, std::initializer_list<Argument> arguments) {
   for (const Argument& argument : arguments) {
     operands.push_back(with_rank(argument.value ? argument.value : scalar_like(last, argument.number), rank));
   }
+  if (is_complex(last.dtype())) return complex_map(function, operands);
   return emit(Map{function}, std::move(operands));
 }
 
 Value cast(Value x, DType to) {
   if (x.dtype() == to) return x;
-  require_arithmetic(x.dtype());
-  require_arithmetic(to);
+  if (is_complex(x.dtype()) || is_complex(to)) return complex_cast(x, to);
+  const bool was_widened = x.as<Cast>() != nullptr && x.dtype() == DType::kFloat32;
+  if (was_widened && is_half(to) && x.operand(0).dtype() == to) return x.operand(0);
   return emit(Cast{to}, {x});
 }
 

@@ -4,6 +4,7 @@
 
 #include "sampan/base/error.h"
 #include "sampan/primitives/checks.h"
+#include "sampan/primitives/complex.h"
 #include "sampan/primitives/reduction.h"
 
 namespace sampan {
@@ -34,6 +35,7 @@ Value MatMul::gradient(const Backward& backward, int operand) const {
 Dim MatMul::flops(Value result) const { return 2 * product(result.shape()) * result.operand(0).size(-1); }
 
 Value matmul(Value a, Value b) {
+  if (is_complex(a.dtype())) return complex_matmul(a, b);
   const int rank = std::max(a.rank(), b.rank());
   return emit(MatMul{}, {with_rank(a, rank), with_rank(b, rank)});
 }

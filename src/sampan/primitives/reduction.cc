@@ -4,6 +4,7 @@
 
 #include "sampan/base/error.h"
 #include "sampan/primitives/checks.h"
+#include "sampan/primitives/complex.h"
 #include "sampan/primitives/elementwise.h"
 
 namespace sampan {
@@ -97,6 +98,7 @@ Value Normalize::gradient(const Backward& backward, int operand) const {
 }
 
 Value reduce(Reduction reduction, Value x, const Axes& axes) {
+  if (is_complex(x.dtype())) return complex_reduce(reduction, x, axes);
   Shape shape = x.shape();
   for (const int axis : axes) shape.at(axis) = 1;
   return shape == x.shape() ? x : emit(Reduce{reduction, std::move(shape)}, {x});

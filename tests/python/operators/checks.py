@@ -34,12 +34,12 @@ def refusals_of(families):
 
 
 def assert_same_results(results, expected, context):
-    """Dtypes and shapes are equal; so are the values, floating-point ones up to rounding."""
+    """Dtypes and shapes are equal; so are the values, those of float32 and wider up to rounding."""
     types = [[(array.dtype.name, array.shape) for array in arrays] for arrays in (results, expected)]
     assert types[0] == types[1], f"{context}: Sampan gave {types[0]}, and Paddle {types[1]}"
     for index, (ours, theirs) in enumerate(zip(results, expected, strict=True)):
         message = f"{context}, result {index}"
-        if theirs.dtype.kind != "f":
+        if theirs.dtype.kind not in "fc" or theirs.dtype == "float16":
             np.testing.assert_array_equal(ours, theirs, message)
             continue
         tolerance = ULPS * np.finfo(theirs.dtype).eps

@@ -72,6 +72,9 @@ class Operand:
             return np.array(_in_run(self.values, run), self.dtype)
         shape = [_in_run(dim, run) for dim in self.shape]
         kind = np.dtype(self.dtype).kind
+        if kind == "c":
+            parts = replace(self, shape=(*self.shape, 2), dtype="float64").array(random, run)
+            return np.array(parts[..., 0] + 1j * parts[..., 1], self.dtype)
         if kind != "f":
             low, high = self.span or {"i": (-9, 10), "u": (0, 10), "b": (0, 2)}[kind]
             return np.array(random.randint(low, high, shape), self.dtype)

@@ -125,6 +125,9 @@ struct Loops {
   void (*resize_nearest)(const ResizedRow&);
   void (*resize_linear)(const ResizedRow&);
   void (*weighted_sum)(std::span<const Term> terms, float* output, int64_t count);
+  // Between float32 and `half`, which is float16 or bfloat16.
+  void (*widen)(DType half, const uint16_t* input, float* output, int64_t count);
+  void (*narrow)(DType half, const float* input, uint16_t* output, int64_t count);
   // Null for a function that has no vector form.
   MapLoop (*map)(Function);
 

@@ -4,6 +4,7 @@
 
 #include "sampan/backends/reference/support.h"
 #include "sampan/base/error.h"
+#include "sampan/primitives/complex.h"
 
 namespace sampan::reference {
 namespace {
@@ -59,6 +60,12 @@ void add_movement(KernelRegistry& registry) {
   });
   registry.add<Broadcast>(kLibrary, [](const Broadcast&, Value) {
     return copying([](const Args& args, Index&) { return args.inputs.data(); });
+  });
+  registry.add<Reinterpret>(kLibrary, [](const Reinterpret&, Value) {
+    return all_at_once([](const Args& args) {
+      const View& output = args.output();
+      std::memcpy(output.data, args.inputs[0].data, output.count() * size_of(output.dtype));
+    });
   });
   registry.add<Slice>(kLibrary,
                       [](const Slice& slice, Value) { return copying(slice_source, slice.starts); });

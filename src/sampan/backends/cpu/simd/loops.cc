@@ -23,6 +23,7 @@ namespace {
 #include "sampan/backends/cpu/simd/vectors-inl.h"
 // Each of the rest builds on that one alone.
 #include "sampan/backends/cpu/simd/depthwise-inl.h"
+#include "sampan/backends/cpu/simd/halves-inl.h"
 #include "sampan/backends/cpu/simd/maps-inl.h"
 #include "sampan/backends/cpu/simd/movement-inl.h"
 #include "sampan/backends/cpu/simd/product-inl.h"
@@ -49,6 +50,8 @@ constexpr Loops kLoops{
     .resize_nearest = resize_nearest,
     .resize_linear = resize_linear,
     .weighted_sum = weighted_sum,
+    .widen = widen,
+    .narrow = narrow,
     .map = map_loop,
 };
 
