@@ -10,8 +10,8 @@ from pathlib import Path
 from statistics import median
 
 from bench.__main__ import positive
-from bench.processes import OUT
 from bench.core_worker import CASES, LIMIT, PASS
+from bench.processes import OUT
 from bench.report import line, spread
 from sampan import core
 from tools import corpus

@@ -97,7 +97,13 @@ CORPUS_CASES = {
     "face-landmark-fluid": [Noise(1, 60, 60, channels=1), Photos(WORDS, 60, 60, channels=1)],
     "mobilefacenet": [Noise(1, 112, 112), Noise(3, 112, 112)],
     "mtcnn-onet": [Noise(1, 48, 48), Photos(WORDS, 48, 48)],
-    "mtcnn-pnet": [Noise(1, 31, 45), Noise(3, 64, 27), Photos(LABEL, 200, 200)],
+    "mtcnn-pnet": [
+        Noise(1, 31, 45),
+        Noise(2, 12, 12),
+        Noise(1, 12, 30),
+        Noise(3, 64, 27),
+        Photos(LABEL, 200, 200),
+    ],
     "fit-a-line-fluid": [Features(1, 13), Features(32, 13)],
     "pir-ifelse": [Integers((1, 2)), Integers((0, 5)), Integers((2, -3))],
     **{

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "sampan/api/feeds.h"
+#include "sampan/api/final_squeezes.h"
 #include "sampan/api/signature.h"
 #include "sampan/backends/cpu/cpu.h"
 #include "sampan/backends/reference/reference.h"
@@ -45,8 +46,12 @@ struct Model::Compiled {
   Signature signature;
   std::string_view instruction_set;
   Plan plan;
+  FinalSqueezes squeezes;
   FeedOrder order{signature.inputs};
   mutable Shelf<Execution, 64> idle;
+
+  static std::shared_ptr<const Compiled> make(LoweredProgram lowered, FinalSqueezes squeezes,
+                                              const LoadOptions& options);
 
   void bind(Execution& execution, std::span<const Tensor> feeds) const {
     try {
@@ -68,7 +73,9 @@ struct Model::Compiled {
     bind(*execution, feeds);
     std::vector<Tensor> results = execution->run(feeds, profile);
     idle.put(std::move(execution));
-    return gather_results(signature.outputs, std::move(results));
+    std::vector<LodTensor> gathered = gather_results(signature.outputs, std::move(results));
+    squeezes.apply(gathered);
+    return gathered;
   }
 };
 
@@ -94,14 +101,24 @@ Model Model::from_bytes(std::string_view program, std::string_view weights, cons
   return {parsed, parse_weights(parsed, weights), options};
 }
 
-Model::Model(const Program& program, Weights weights, const LoadOptions& options)
-    : Model(lower_and_release(program, weights), options) {}
+Model::Model(const Program& program, Weights weights, const LoadOptions& options) {
+  FinalSqueezes squeezes;
+  const std::optional<Program> edited =
+      options.gradients.empty() ? squeezes.take_from(program) : std::nullopt;
+  compiled_ =
+      Compiled::make(lower_and_release(edited ? *edited : program, weights), std::move(squeezes), options);
+}
 
-Model::Model(LoweredProgram lowered, const LoadOptions& options) {
+Model::Model(LoweredProgram lowered, const LoadOptions& options)
+    : compiled_(Compiled::make(std::move(lowered), {}, options)) {}
+
+std::shared_ptr<const Model::Compiled> Model::Compiled::make(LoweredProgram lowered, FinalSqueezes squeezes,
+                                                             const LoadOptions& options) {
   check_options(options);
   if (!options.gradients.empty()) append_gradients(lowered, options.gradients);
   Graph& graph = *lowered.graph;
   Signature signature = signature_of(lowered);
+  squeezes.apply(signature.outputs);
 
   KernelRegistry kernels;
   const std::string_view instruction_set = options.optimize ? add_cpu_kernels(kernels) : "reference";
@@ -109,9 +126,10 @@ Model::Model(LoweredProgram lowered, const LoadOptions& options) {
   if (options.optimize) optimize(graph, [&](const Graph& constants) { return evaluate(constants, kernels); });
 
   const int threads = threads_for(options.threads);
-  compiled_ = std::make_shared<Compiled>(
+  return std::make_shared<Compiled>(
       std::move(signature), instruction_set,
-      Plan(graph, {kernels, threads, options.partitions > 0 ? options.partitions : threads}));
+      Plan(graph, {kernels, threads, options.partitions > 0 ? options.partitions : threads}),
+      std::move(squeezes));
 }
 
 const std::vector<TensorSpec>& Model::inputs() const { return compiled_->signature.inputs; }
