@@ -43,24 +43,19 @@ struct Box {
   }
 };
 
-// This and Overlap have no branches, so that loops over them become vector code.
+// This and the next have no branches, so that loops over them become vector code.
 template <class T>
 bool are_apart(Box<T> a, Box<T> b) {
   return (b.left > a.right) | (b.right < a.left) | (b.top > a.bottom) | (b.bottom < a.top);
 }
 
+// The intersection over the union. It is NaN for two boxes without area.
 template <class T>
-struct Overlap {
-  Overlap(Box<T> a, T area_a, Box<T> b, T area_b, T pixel) : apart(are_apart(a, b)) {
-    const T width = std::min(a.right, b.right) - std::max(a.left, b.left) + pixel;
-    const T height = std::min(a.bottom, b.bottom) - std::max(a.top, b.top) + pixel;
-    ratio = width * height / (area_a + area_b - width * height);
-  }
-  T iou() const { return apart ? 0 : ratio; }
-
-  bool apart;
-  T ratio;  // Of the intersection to the union, unless the boxes are apart.
-};
+T iou_if_touching(Box<T> a, T area_a, Box<T> b, T area_b, T pixel) {
+  const T width = std::min(a.right, b.right) - std::max(a.left, b.left) + pixel;
+  const T height = std::min(a.bottom, b.bottom) - std::max(a.top, b.top) + pixel;
+  return width * height / (area_a + area_b - width * height);
+}
 
 // The sign follows the direction of the corners.
 template <class T>
@@ -115,7 +110,8 @@ T iou(const T* a, const T* b, int64_t size, T pixel) {
   if (size != kBoxSize) return polygon_iou(a, b, size);
   const Box first = Box<T>::at(a);
   const Box second = Box<T>::at(b);
-  return Overlap(first, first.area(pixel), second, second.area(pixel), pixel).iou();
+  if (are_apart(first, second)) return 0;
+  return iou_if_touching(first, first.area(pixel), second, second.area(pixel), pixel);
 }
 
 // The box that `deltas` make of `prior`: two shifts in units of its sides, and the logarithms of two factors,

@@ -12,12 +12,64 @@ inline std::vector<Range> images_of(const Tensor& counts, const Tensor& boxes) {
   return boxes_of_images(std::span(counts.as<int64_t>(), counts.count()), boxes.shape()[0]);
 }
 
+// Boxes that many others are compared with. They lie in blocks, whose loops the compiler vectorises.
+template <class T>
+class BoxSet {
+ public:
+  static constexpr int kBlock = 16;
+  using Lanes = std::array<T, kBlock>;
+  // The last box also fills the rest of its block.
+  struct Block {
+    Lanes left, top, right, bottom, area;
+    Lanes note;  // The caller's own number.
+
+    Box<T> box(int i) const { return {left[i], top[i], right[i], bottom[i]}; }
+  };
+
+  explicit BoxSet(T pixel) : pixel_(pixel) {}
+
+  bool empty() const { return count_ == 0; }
+
+  void add(Box<T> box, T note = 0) {
+    const int lane = count_++ % kBlock;
+    Block& block = lane == 0 ? blocks_.emplace_back() : blocks_.back();
+    for (int i = lane; i < kBlock; ++i) {
+      std::tie(block.left[i], block.top[i], block.right[i], block.bottom[i], block.area[i], block.note[i]) =
+          std::tuple(box.left, box.top, box.right, box.bottom, box.area(pixel_), note);
+    }
+  }
+
+  // Calls `visit(ious, notes)` for each block that `box` touches, while that gives true. Whether it always
+  // did.
+  template <class Visit>
+  bool all_touching(Box<T> box, Visit visit) const {
+    const T area = box.area(pixel_);
+    for (const Block& block : blocks_) {
+      int apart = 0;
+      for (int i = 0; i < kBlock; ++i) apart += static_cast<int>(are_apart(box, block.box(i)));
+      if (apart == kBlock) continue;
+      Lanes ious;
+      for (int i = 0; i < kBlock; ++i)
+        ious[i] = iou_if_touching(box, area, block.box(i), block.area[i], pixel_);
+      // In one loop, the compiler would branch around the division.
+      for (int i = 0; i < kBlock; ++i) ious[i] = are_apart(box, block.box(i)) ? 0 : ious[i];
+      if (!visit(ious, block.note)) return false;
+    }
+    return true;
+  }
+
+ private:
+  T pixel_;
+  int64_t count_ = 0;
+  std::vector<Block> blocks_;
+};
+
 // The boxes that greedy suppression has kept so far.
 template <class T>
 class Survivors {
  public:
   explicit Survivors(const Suppression& rule, int64_t box_size = kBoxSize)
-      : threshold_(rule.threshold), eta_(rule.eta), pixel_(rule.pixel), box_size_(box_size) {}
+      : threshold_(rule.threshold), eta_(rule.eta), box_size_(box_size), boxes_(rule.pixel) {}
 
   // Whether the box is kept. Boxes come best first, and a polygon must outlive this.
   bool admit(const T* box) {
@@ -27,38 +79,15 @@ class Survivors {
   }
 
  private:
-  // A candidate meets a block of boxes at once, in loops that the compiler vectorises.
-  static constexpr int kBlock = 16;
-  struct Block {
-    std::array<T, kBlock> left, top, right, bottom, area;
-
-    Box<T> box(int i) const { return {left[i], top[i], right[i], bottom[i]}; }
-  };
-
-  bool suppresses(const Block& block, Box<T> box, T area) const {
-    int apart = 0;
-    for (int i = 0; i < kBlock; ++i) apart += static_cast<int>(are_apart(box, block.box(i)));
-    if (apart == kBlock) return false;  // As most blocks are.
-    int hits = 0;
-    for (int i = 0; i < kBlock; ++i) {
-      const Overlap<T> overlap(box, area, block.box(i), block.area[i], pixel_);
-      hits |= static_cast<int>(!overlap.apart) & static_cast<int>(!(overlap.ratio <= threshold_));
-    }
-    return hits != 0;
-  }
-
   bool admit_box(Box<T> box) {
-    if (count_ > 0 && threshold_ < 0) return false;  // Even an overlap of 0 is too much.
-    const T area = box.area(pixel_);
-    if (std::ranges::any_of(blocks_, [&](const Block& block) { return suppresses(block, box, area); }))
-      return false;
-    // A box also fills the rest of its block, where the copies change no answer.
-    const int lane = count_++ % kBlock;
-    Block& block = lane == 0 ? blocks_.emplace_back() : blocks_.back();
-    for (int i = lane; i < kBlock; ++i) {
-      std::tie(block.left[i], block.top[i], block.right[i], block.bottom[i], block.area[i]) =
-          std::tuple(box.left, box.top, box.right, box.bottom, area);
-    }
+    if (!boxes_.empty() && threshold_ < 0) return false;  // Even an overlap of 0 is too much.
+    const auto allows = [threshold = threshold_](const auto& ious, const auto& /*notes*/) {
+      int allowed = 0;
+      for (const T iou : ious) allowed += static_cast<int>(iou <= threshold);
+      return allowed == BoxSet<T>::kBlock;
+    };
+    if (!boxes_.all_touching(box, allows)) return false;
+    boxes_.add(box);
     return true;
   }
 
@@ -71,10 +100,8 @@ class Survivors {
 
   T threshold_;
   T eta_;
-  T pixel_;
   int64_t box_size_;
-  int64_t count_ = 0;
-  std::vector<Block> blocks_;
+  BoxSet<T> boxes_;
   std::vector<const T*> polygons_;
 };
 

@@ -109,31 +109,33 @@ void sort_best_by_score(Detections<T>& detections, int64_t most) {
 // Each score falls by its box's overlap with a better one, but less so if that one is overlapped itself.
 template <class T>
 void decay_class(const DecayScores& settings, const T* boxes, Detections<T>& detections) {
-  struct Better {
-    Box<T> box;
-    T area;
-    T largest_iou;
-  };
-  const T pixel = settings.pixel;
+  using Lanes = BoxSet<T>::Lanes;
   const std::optional<float> sigma = settings.gaussian_sigma;
   sort_best_by_score(detections, settings.selection.most_before);
-  std::vector<Better> betters;
-  betters.reserve(detections.size());
+  BoxSet<T> betters(settings.pixel);  // Each with its own largest overlap.
   for (Detection<T>& detection : detections) {
     const Box box = Box<T>::at(boxes + detection.box * kBoxSize);
-    Better own{box, box.area(pixel), 0};
+    Lanes largest{};
     T exponent = 0;
     T factor = 1;
-    for (const Better& better : betters) {
-      const T iou = Overlap<T>(box, own.area, better.box, better.area, pixel).iou();
-      own.largest_iou = std::max(own.largest_iou, iou);
-      if (sigma) {
-        exponent = std::min(exponent, (better.largest_iou * better.largest_iou - iou * iou) * *sigma);
-      } else if (iou > better.largest_iou) {
-        factor = std::min(factor, static_cast<T>((1.0 - iou) / (1.0 - better.largest_iou)));
+    betters.all_touching(box, [&](const Lanes& ious, const Lanes& theirs) {
+      int decays = 0;
+      for (size_t i = 0; i < ious.size(); ++i) {
+        largest[i] = std::max(T{largest[i]}, T{ious[i]});
+        decays += static_cast<int>(ious[i] > theirs[i]);
       }
-    }
-    betters.push_back(own);
+      for (size_t i = 0; decays > 0; ++i) {
+        if (!(ious[i] > theirs[i])) continue;
+        --decays;
+        if (sigma) {
+          exponent = std::min(exponent, (theirs[i] * theirs[i] - ious[i] * ious[i]) * *sigma);
+        } else {
+          factor = std::min(factor, static_cast<T>((1.0 - ious[i]) / (1.0 - theirs[i])));
+        }
+      }
+      return true;
+    });
+    betters.add(box, std::ranges::max(largest));
     detection.score *= sigma ? std::exp(exponent) : factor;
   }
   std::erase_if(detections,

@@ -79,6 +79,8 @@ void lower_matrix_nms(Lowering& op) {
   const DecayScores settings{
       selection_of(op, op.integer("background_label")), single(op, "post_threshold"), !op.flag("normalized"),
       op.flag("use_gaussian") ? std::optional(single(op, "gaussian_sigma")) : std::nullopt};
+  if (settings.gaussian_sigma.value_or(0) < 0)
+    invalid("'gaussian_sigma' must not be negative, but it is {}", *settings.gaussian_sigma);
   output_detections(op,
                     find_rows("matrix_nms", settings, scored.operands(), scored.counts.size(0), kBoxSize + 2),
                     "RoisNum");
