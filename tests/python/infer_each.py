@@ -19,6 +19,18 @@ def declared(variables):
     return {var.name(): [list(var.shape()), var.lod_level()] for var in variables}
 
 
+def is_inferred(core, block, op):
+    """What a block or a tensor array gives keeps its declared type."""
+    names = op.input_arg_names() + op.output_arg_names()
+    kinds = {var.type() for name in names if (var := block.find_var_recursive(name.encode()))}
+    runs_a_block = op.has_attr("sub_block")
+    return (
+        op.type() not in ("feed", "fetch")
+        and not runs_a_block
+        and core.VarDesc.VarType.LOD_TENSOR_ARRAY not in kinds
+    )
+
+
 def infer_each(core, path, types):
     """By "block/position type", the declared [shape, LoD level] of each output, and then the inferred ones.
 
@@ -28,7 +40,7 @@ def infer_each(core, path, types):
     results = {}
     for block in map(program.block, range(program.num_blocks())):
         for position, op in enumerate(map(block.op, range(block.op_size()))):
-            if op.type() in types and op.type() not in ("feed", "fetch", "while"):
+            if op.type() in types and is_inferred(core, block, op):
                 results[f"{block.id}/{position} {op.type()}"] = infer_one(core, block, op)
     return results
 

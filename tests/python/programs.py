@@ -29,7 +29,7 @@ DTYPE_CODES = {
     "complex64": 23,
     "complex128": 24,
 }
-DENSE_TENSOR, FEED_MINIBATCH, FETCH_LIST, STEP_SCOPES = 7, 9, 10, 11
+DENSE_TENSOR, FEED_MINIBATCH, FETCH_LIST, STEP_SCOPES, TENSOR_ARRAY = 7, 9, 10, 11, 13
 
 # For each attribute type: Paddle's code, and the field of OpDesc.Attr that holds the value.
 ATTRIBUTE_TYPES = {

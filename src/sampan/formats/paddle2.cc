@@ -242,6 +242,10 @@ class Respeller {
     if (op.type == "fill_any_like" && !op.input("ValueTensor").empty()) return fill_like(std::move(op));
     if (op.type == "sync_batch_norm") op.type = "batch_norm";
     if (op.type == "deformable_conv" && op.input("Mask").empty()) op.type = "deformable_conv_v1";
+    if (op.type == "create_array") return;  // Declaring it is enough.
+    if (op.type == "array_pop" || op.type.starts_with("slice_array")) return slice_array(std::move(op));
+    if (op.type == "assign_array") op.type = "assign";
+    if (op.type == "write_to_array") remove_slot(op.inputs, "Array");
     if (op.type == "feed") variable(op.output("Out")).need_check_feed = true;
 
     std::vector<OpDesc> afterwards;
@@ -330,6 +334,8 @@ class Respeller {
       }
       set_attribute(op.attributes.edit(), {"is_test", AttrType::kBool, int64_t{1}});
     }
+    if (op.type == "conditional_block" && op.output("Scope").empty())
+      set_slot(op.outputs, "Scope", {declare("conditional_block.Scope", std::nullopt, VarKind::kStepScopes)});
     if (const Ints* axes = value_of<Ints>(op, "dim"); axes && axes->empty()) {
       set_attribute(op.attributes.edit(), {"reduce_all", AttrType::kBool, int64_t{1}});
     }
@@ -367,6 +373,35 @@ class Respeller {
       fill({{"Out", {elements.back()}}}, 1, value);
     }
     respell({"concat", {{"X", elements}}, op.outputs});
+  }
+
+  // `slice` gives an element or an array, as its result is declared.
+  void slice_array(OpDesc op) {
+    check_attrs(op);
+    const auto slice = [&](std::string_view result, int64_t start, int64_t end) {
+      const Names array(op.input("X").begin(), op.input("X").end());
+      const Names target(op.output(result).begin(), op.output(result).end());
+      const std::string part = declare("part", variable(target).tensor, variable(target).kind);
+      slice_array({"slice_array",
+                   {{"Input", array}},
+                   {{"Out", {part}}},
+                   {{"starts", AttrType::kInts, Ints{start}}, {"ends", AttrType::kInts, Ints{end}}}});
+      respell({"assign", {{"X", {part}}}, {{"Out", target}}});
+    };
+    constexpr int64_t kEnd = std::numeric_limits<int32_t>::max();
+    if (op.type == "array_pop") {
+      const int64_t index = *value_of<int64_t>(op, "index");
+      if (index != 0 && index != -1) unimplemented("only the first or the last element can be removed");
+      slice("Out", index, kEnd);
+      return index == 0 ? slice("Rest", 1, kEnd) : slice("Rest", 0, -1);
+    }
+    if (variable(op.output("Out")).kind != VarKind::kTensorArray) {
+      set_attribute(op.attributes.edit(), {"ends", AttrType::kInts, Ints{kEnd}});
+      set_attribute(op.attributes.edit(), {"decrease_axis", AttrType::kInts, Ints{0}});
+    }
+    op.type = "slice";
+    set_attribute(op.attributes.edit(), {"axes", AttrType::kInts, Ints{0}});
+    respell(std::move(op));
   }
 
   // Only `fill_constant` has a slot for a computed value.

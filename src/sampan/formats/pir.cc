@@ -147,6 +147,7 @@ class Translator {
                          : fetched != fetched_as_.end() ? fetched->second
                                                         : made_name(text("%{}", definition.id));
       defined.variables.push_back(declare(std::move(name), type));
+      if (definition.is_array) block().vars.find(defined.variables[0])->kind = VarKind::kTensorArray;
     }
     return bind(definition.id, std::move(defined));
   }
@@ -208,6 +209,7 @@ class Translator {
     if (name == "pd_op.data" || name == "pd_op.feed") return feed(operation);
     if (name == "pd_op.fetch") return fetch(operation);
     if (name == "pd_op.while") return loop(operation);
+    if (name == "pd_op.if") return branch(operation);
     compute(operation);
   }
 
@@ -281,11 +283,37 @@ class Translator {
       for (size_t i = 0; i < body.arguments.size(); ++i) bind(body.arguments[i].id, {{state[i + 1]}});
       assign_at_once(state, translate_operations(body));
     });
-    const BlockDesc& translated = program_.blocks[index];
-    block().ops.push_back({"while",
-                           {{"Condition", {state[0]}}, {"X", outer_variables(translated, &OpDesc::inputs)}},
-                           {{"Out", outer_variables(translated, &OpDesc::outputs)}},
-                           {{"sub_block", AttrType::kBlock, index}}});
+    run_block({"while", {{"Condition", {state[0]}}}}, "X", index);
+  }
+
+  // Each region becomes a conditional block that writes the results.
+  void branch(const Operation& operation) {
+    expect_count("regions", operation.regions.size(), 2);
+    const std::string holds = variable(only_operand(operation));
+    const std::string fails =
+        declare(made_name(text("%otherwise.{}", program_.blocks.size())), TensorDesc{DType::kBool, {}});
+    block().ops.push_back({"logical_not", {{"X", {holds}}}, {{"Out", {fails}}}});
+    std::vector<std::string> results;
+    for (const Definition& result : operation.results) {
+      define(result);
+      results.push_back(variable(result.id));
+    }
+    for (const std::string* condition : {&holds, &fails}) {
+      const pir::Block& region = operation.regions[condition == &holds ? 0 : 1];
+      run_block({"conditional_block",
+                 {{"Cond", {*condition}}},
+                 {},
+                 {{"is_scalar_condition", AttrType::kBool, int64_t{1}}}},
+                "Input", sub_block([&] { assign_at_once(results, translate_operations(region)); }));
+    }
+  }
+
+  // Appends `op`, which runs a block and lists what that reads and writes outside it.
+  void run_block(OpDesc op, std::string reads, int64_t index) {
+    op.inputs.push_back({std::move(reads), outer_variables(program_.blocks[index], &OpDesc::inputs)});
+    op.outputs.push_back({"Out", outer_variables(program_.blocks[index], &OpDesc::outputs)});
+    op.attributes.edit().push_back({"sub_block", AttrType::kBlock, index});
+    block().ops.push_back(std::move(op));
   }
 
   // A source that is also a target, as in `a, b = b, a`, is put aside first.
@@ -316,7 +344,7 @@ class Translator {
     results.reserve(operation.results.size());
     const Value* overwritten = pir::overwritten_operand(operation, operands);
     for (const Definition& result : operation.results) {
-      results.push_back(overwritten ? &bind(result.id, *overwritten) : &define(result));
+      results.push_back(overwritten && results.empty() ? &bind(result.id, *overwritten) : &define(result));
     }
     OpDesc op = pir::to_operator(operation, operands, results, constants_);
     if (!regions.empty()) op.attributes.edit().push_back({"regions", AttrType::kBlocks, std::move(regions)});

@@ -118,8 +118,9 @@ std::optional<AttrValue> constant_of(const Operation& operation) {
 
 const Value* overwritten_operand(const Operation& operation, Values operands) {
   const size_t index = operation.name == "pd_op.assign_out_" ? 1 : 0;
-  if (!operation.name.ends_with('_') || operation.results.size() != 1 || index >= operands.size())
-    return nullptr;
+  const bool in_place =
+      operation.name == "pd_op.array_pop" || (operation.name.ends_with('_') && operation.results.size() == 1);
+  if (!in_place || index >= operands.size()) return nullptr;
   return operands[index]->variables.size() == 1 ? operands[index] : nullptr;
 }
 

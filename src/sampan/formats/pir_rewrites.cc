@@ -397,6 +397,22 @@ constexpr std::pair<std::string_view, Rule> kRules[] = {
     {"dequantize_linear", rewrite_dequantize_linear},
 };
 
+// PIR has operators of its own for tensor arrays, and names the array that it writes as an operand.
+OpDesc with_arrays_spelled(OpDesc op, const Program& program, int block) {
+  const auto holds_array = [&](std::span<const std::string> names) {
+    return is_filled(names) && is_tensor_array(program, block, names[0]);
+  };
+  if (op.type == "assign" && holds_array(op.input("X"))) op.type = "assign_array";
+  if (op.type == "write_to_array" && op.input("Array").empty())
+    set_slot(op.inputs, "Array", {op.output("Out").begin(), op.output("Out").end()});
+  if (op.type == "slice" && holds_array(op.input("Input"))) {
+    op.type = holds_array(op.output("Out")) ? "slice_array" : "slice_array_dense";
+    if (op.type == "slice_array_dense")
+      std::erase_if(op.inputs, [](const Slot& slot) { return slot.name.starts_with("Ends"); });
+  }
+  return op;
+}
+
 bool lacks(const OpSchema& schema, std::string_view attribute) {
   return !schema.spellings.empty() && std::ranges::count(schema.spellings[0].lacking, attribute) > 0;
 }
@@ -428,8 +444,9 @@ Program in_pir_terms(const Program& program, Causes& causes) {
       const auto types = trace.find(&op);
       if (types == trace.end()) continue;  // Nothing runs this block.
       const OpSchema* schema = OpRegistry::builtin().find(op.type);
-      if (schema == nullptr || !types->second.inferred || !blocks_of(op).empty()) {
-        copy.ops.push_back(op);
+      if (schema == nullptr || !types->second.inferred || !blocks_of(op).empty() ||
+          op.type == "select_input") {
+        copy.ops.push_back(with_arrays_spelled(op, program, static_cast<int>(result.blocks.size()) - 1));
         continue;
       }
       try {

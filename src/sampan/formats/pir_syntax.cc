@@ -90,8 +90,10 @@ Ints read_integers(const Json& list) {
   return integers;
 }
 
+constexpr std::string_view kArrayType = "1.t_dense_tensor_array";
+
 std::optional<TensorDesc> read_type(const Json& type) {
-  if (type["#"].string() != "0.t_dtensor") return std::nullopt;
+  if (type["#"].string() != "0.t_dtensor" && type["#"].string() != kArrayType) return std::nullopt;
   const Json parts = type["D"];
   const std::string_view element = parts.at(0)["#"].string();
   if (element == "NULL") return std::nullopt;
@@ -105,6 +107,7 @@ Definition read_definition(const Json& value, std::string_view id_key) {
   if (definition.id == kNoValue) return definition;
   const Json type = value["TT"];
   definition.is_list = type["#"].string() == "0.t_vec";
+  definition.is_array = type["#"].string() == kArrayType;
   for (const Json& item : definition.is_list ? type["D"].items() : std::vector{type}) {
     definition.types.push_back(read_type(item));
   }
@@ -243,15 +246,16 @@ std::string tagged(std::string_view tag, std::string_view payload) {
   return text(R"({{"#":"{}","D":{}}})", tag, payload);
 }
 
-std::string print_type(const std::optional<TensorDesc>& type) {
+std::string print_type(const std::optional<TensorDesc>& type, bool is_array) {
   SAMPAN_ASSERT(type.has_value());
-  return tagged("0.t_dtensor",
-                text(R"([{{"#":"{}"}},[{}],"NCHW",[],0])",
-                     key_of(kElementTypes, type->dtype).value_or("NULL"), join(type->shape, ",")));
+  return tagged(is_array ? kArrayType : "0.t_dtensor",
+                text(R"([{{"#":"{}"}},[{}],"NCHW"{}])", key_of(kElementTypes, type->dtype).value_or("NULL"),
+                     join(type->shape, ","), is_array ? "" : ",[],0"));
 }
 
 std::string print_definition(const Definition& definition, std::string_view id_key) {
-  const std::string types = join(definition.types, ",", print_type);
+  const std::string types =
+      join(definition.types, ",", [&](const auto& type) { return print_type(type, definition.is_array); });
   return text(R"({{"{}":{},"TT":{}}})", id_key, definition.id,
               definition.id == kNoValue ? R"({"#":"NULL"})"
               : definition.is_list      ? tagged("0.t_vec", text("[{}]", types))

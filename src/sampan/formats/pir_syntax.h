@@ -21,6 +21,7 @@ struct Definition {
   bool is_list = false;
   // One for each element of a list, else just one. Absent for anything but a dense tensor.
   std::vector<std::optional<TensorDesc>> types;
+  bool is_array = false;  // A tensor array, whose elements have the type.
 };
 
 struct Block;

@@ -138,7 +138,26 @@ class Writer {
 
   Key key(std::string_view name) const { return {declaring_block(program_, block_, name), name}; }
 
-  const Value& read(std::string_view name) const {
+  bool is_array(std::string_view name) const { return is_tensor_array(program_, block_, name); }
+
+  // Gives a variable that nothing has written yet an empty array, or else zeros, for the paths that leave it
+  // so.
+  void provide(std::string_view name, TensorDesc type) {
+    if (values_.contains(key(name))) return;
+    std::ranges::replace(type.shape, -1, 0);
+    const Attribute zero{"value", AttrType::kFloat64, 0.0};
+    out_.operations.push_back(
+        is_array(name)
+            ? Operation{"pd_op.create_array", {}, {define(name, type)}, {dtype_attribute(type.dtype)}}
+            : Operation{"pd_op.full",
+                        {},
+                        {define(name, type)},
+                        {shape_attribute(type.shape), zero, dtype_attribute(type.dtype), place(false)}});
+  }
+
+  const Value& read(std::string_view name) {
+    if (is_array(name))
+      provide(name, find_var_recursive(program_, block_, name)->tensor.value_or(TensorDesc()));
     const auto found = values_.find(key(name));
     if (found == values_.end()) invalid("nothing has written '{}'", name);
     return found->second;
@@ -151,7 +170,7 @@ class Writer {
 
   Definition define(std::string_view name, const TensorDesc& type) {
     const Value& value = values_[key(name)] = {new_id(number_in(name, "")), type};
-    return {value.id, false, {type}};
+    return {value.id, false, {type}, is_array(name)};
   }
 
   ValueId append(std::string name, std::vector<ValueId> operands, Definition result,
@@ -275,7 +294,12 @@ class Writer {
       causes_.insert(uses.begin(), uses.end());
       return false;
     }
-    return noting(op.type, [&] { op.type == "while" ? loop(op) : spelled(op, *schema); });
+    return noting(op.type, [&] {
+      if (op.type == "while") return loop(op);
+      if (op.type.starts_with("conditional_block")) return branch(op);
+      if (op.type == "select_input") return choice(op);
+      spelled(op, *schema);
+    });
   }
 
   ValueId spelled_operand(const OpDesc& op, const OpSchema& schema, const PirSpelling& spelling,
@@ -368,29 +392,72 @@ class Writer {
     return std::exchange(out_, std::move(outer));
   }
 
-  void loop(const OpDesc& op) {
-    const Ints body = blocks_of(op);
-    if (body.size() != 1 || !is_filled(op.input("Condition")))
+  // A block, its condition, and the outer variables that it writes, each of which has a value afterwards.
+  struct Body {
+    int64_t block;
+    const std::string& condition;
+    const OperatorTypes::ByName& written;
+  };
+
+  Body body_of(const OpDesc& op, std::string_view condition) {
+    const Ints blocks = blocks_of(op);
+    if (blocks.size() != 1 || !is_filled(op.input(condition)))
       invalid("the block or the condition is missing");
-    const std::string& condition = op.input("Condition")[0];
-    std::vector<std::pair<std::string_view, TensorDesc>> carried;
-    Operation operation{"pd_op.while", {read(condition).id}};
-    for (const auto& [name, type] : trace_.at(&op).written) {
-      if (!values_.contains(key(name))) continue;
-      carried.emplace_back(name, type);
-      operation.operands.push_back(read(name).id);
-    }
-    operation.regions.push_back(inside(body[0], [&] {
-      for (const auto& [name, type] : carried) {
+    for (const auto& [name, type] : trace_.at(&op).written) provide(name, type);
+    return {blocks[0], op.input(condition)[0], trace_.at(&op).written};
+  }
+
+  // `operation`, with the present values of what the body writes as further operands.
+  Operation taking_written(Operation operation, const Body& body) {
+    for (const auto& [name, type] : body.written) operation.operands.push_back(read(name).id);
+    return operation;
+  }
+
+  void finish_body(Operation operation, const Body& body) {
+    for (const auto& [name, type] : body.written) operation.results.push_back(define(name, type));
+    out_.operations.push_back(std::move(operation));
+  }
+
+  void loop(const OpDesc& op) {
+    const Body body = body_of(op, "Condition");
+    Operation operation = taking_written({"pd_op.while", {read(body.condition).id}}, body);
+    operation.regions.push_back(inside(body.block, [&] {
+      for (const auto& [name, type] : body.written) {
         values_[key(name)] = {--last_argument_, type};
-        out_.arguments.push_back({last_argument_, false, {type}});
+        out_.arguments.push_back({last_argument_, false, {type}, is_array(name)});
       }
       write_operators();
-      Operation yield{"cf.yield", {read(condition).id}};
-      for (const auto& [name, type] : carried) yield.operands.push_back(read(name).id);
-      out_.operations.push_back(std::move(yield));
+      finish(taking_written({"cf.yield", {read(body.condition).id}}, body), {});
     }));
-    for (const auto& [name, type] : carried) operation.results.push_back(define(name, type));
+    finish_body(std::move(operation), body);
+  }
+
+  void branch(const OpDesc& op) {
+    if (const Attribute* scalar = op.find_attribute("is_scalar_condition");
+        scalar == nullptr || !same_value(scalar->value, int64_t{1}))
+      unimplemented("the condition is that tensors are not empty");
+    const Body body = body_of(op, "Cond");
+    Operation operation{"pd_op.if", {read(body.condition).id}};
+    operation.regions.push_back(inside(body.block, [&] {
+      write_operators();
+      finish(taking_written({"cf.yield"}, body), {});
+    }));
+    operation.regions.push_back({.operations = {taking_written({"cf.yield"}, body)}});
+    finish_body(std::move(operation), body);
+  }
+
+  void choice(const OpDesc& op) {
+    check_slots(OpRegistry::builtin().at(op.type), op);
+    const Names choices = op.input("X");
+    if (choices.size() != 2) unimplemented("there are {} choices, not 2", choices.size());
+    const Value mask = read(op.input("Mask")[0]);
+    Operation operation{
+        "pd_op.if",
+        {append("pd_op.cast", {mask.id}, {.types = {TensorDesc{DType::kBool, mask.type.shape}}},
+                {dtype_attribute(DType::kBool)})}};
+    for (const int index : {1, 0})
+      operation.regions.push_back({.operations = {{"cf.yield", {read(choices[index]).id}}}});
+    operation.results.push_back(define(op.output("Out")[0], type_written(op, op.output("Out")[0])));
     out_.operations.push_back(std::move(operation));
   }
 

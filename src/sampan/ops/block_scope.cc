@@ -5,6 +5,7 @@
 #include "sampan/base/error.h"
 #include "sampan/ops/lod.h"
 #include "sampan/ops/lowering.h"
+#include "sampan/ops/type_trace.h"
 #include "sampan/primitives/array.h"
 #include "sampan/program/edit.h"
 
@@ -71,8 +72,7 @@ const VarDesc* BlockScope::find_desc(std::string_view name) const {
 }
 
 bool BlockScope::is_array(std::string_view name) const {
-  const VarDesc* desc = find_desc(name);
-  return desc != nullptr && desc->kind == VarKind::kTensorArray;
+  return is_tensor_array(program_, static_cast<int>(block_), name);
 }
 
 bool BlockScope::owns_array(std::string_view name) const {

@@ -55,7 +55,7 @@ End add_input(BlockScope& scope, std::string_view name, const TensorDesc& tensor
 }
 
 End add_output(BlockScope& scope, std::string_view name) {
-  scope.graph().add_output(scope.read(name));
+  scope.graph().add_output(scope.read_tensor(name));
   const std::vector<Value> levels = scope.lod(name);
   for (const Value offsets : levels) scope.graph().add_output(offsets);
   return {std::string(name), static_cast<int>(levels.size())};

@@ -36,7 +36,11 @@ TensorDesc without_sizes(TensorDesc tensor) {
 
 // Forgets the sizes of `type` that `other` does not share. True if there were any.
 bool widen(TensorDesc& type, const TensorDesc& other) {
-  if (type.shape.size() != other.shape.size()) return false;
+  if (type.shape.size() > other.shape.size()) return false;
+  if (type.shape.size() < other.shape.size()) {  // It was a dummy.
+    type = without_sizes(other);
+    return true;
+  }
   const Ints before = type.shape;
   for (size_t axis = 0; axis < before.size(); ++axis) {
     if (before[axis] != other.shape[axis]) type.shape[axis] = -1;
@@ -69,7 +73,7 @@ class Tracer {
 
   OperatorTypes alone(int block, const OpDesc& op, Reliable reliable) && {
     const OpSchema& schema = OpRegistry::builtin().at(op.type);
-    if (is_feed_or_fetch(op) || !blocks_of(op).empty()) return {};
+    if (is_feed_or_fetch(op) || !blocks_of(op).empty() || touches_array(block, op)) return {};
     takes_hints_ = true;
     Symbolics inputs;
     for (const std::string_view name : names_read_by(op))
@@ -91,6 +95,13 @@ class Tracer {
     if (var == nullptr)
       fail(ErrorKind::kNotFound, "{} (block {}): there is no variable '{}'", op.type, block, name);
     return *var;
+  }
+
+  // The elements of an array may differ, so what goes in or comes out keeps its declared type.
+  bool touches_array(int block, const OpDesc& op) const {
+    const auto is_array = [&](std::string_view name) { return is_tensor_array(program_, block, name); };
+    return std::ranges::any_of(names_in(op.inputs), is_array) ||
+           std::ranges::any_of(names_in(op.outputs), is_array);
   }
 
   // A value of which only the type is known.
@@ -210,7 +221,7 @@ class Tracer {
       const OpDesc& op = ops[position];
       Symbolics inputs;
       OperatorTypes::ByName read;
-      bool computable = true;
+      bool computable = !touches_array(block, op);
       for (const std::string_view name : names_read_by(op)) {
         const Symbolic* input = current(block, name);
         computable = computable && input != nullptr;
@@ -219,6 +230,8 @@ class Tracer {
       std::optional<OperatorTypes> types;
       if (const Ints inner = owned_blocks(block, op); op.type == "while" && inner.size() == 1) {
         types = trace_loop(block, op, static_cast<int>(inner[0]), depth);
+      } else if (op.type.starts_with("conditional_block") && inner.size() == 1) {
+        types = trace_branch(block, static_cast<int>(inner[0]), depth);
       } else if (!inner.empty()) {
         as_declared(block, op);
         for (const int64_t each : inner) trace_block(static_cast<int>(each), depth + 1);
@@ -260,33 +273,58 @@ class Tracer {
     OperatorTypes types;
     for (const std::string_view name : names_in(op.outputs)) {
       if (const Symbolic* output = reset(block, name)) types.written.emplace(name, output->desc());
+      add_if_array(types.written, block, name);
     }
+    return types;
+  }
+
+  void add_if_array(OperatorTypes::ByName& types, int block, std::string_view name) const {
+    if (is_tensor_array(program_, block, name))
+      types.emplace(name, find_var_recursive(program_, block, name)->tensor.value_or(TensorDesc()));
+  }
+
+  // Widens `types` to the present types of the outer variables that `body` writes. True if that changes any.
+  bool gather_writes(int body, OperatorTypes::ByName& types) {
+    bool changed = false;
+    for (const OpDesc& op : program_.blocks[body].ops) {
+      for (const std::string_view name : names_in(op.outputs)) {
+        if (declaring_block(program_, body, name) == body) continue;
+        add_if_array(types, body, name);
+        if (const auto found = values_.find(key(body, name)); found != values_.end())
+          changed =
+              widen(types.emplace(name, found->second.desc()).first->second, found->second.desc()) || changed;
+      }
+    }
+    return changed;
+  }
+
+  void assume(int block, const OperatorTypes::ByName& types) {
+    for (const auto& [name, type] : types) {
+      if (const auto found = values_.find(key(block, name)); found != values_.end())
+        found->second = unknown_of(type);
+    }
+  }
+
+  OperatorTypes trace_branch(int block, int body, int depth) {
+    OperatorTypes types{.inferred = true};
+    gather_writes(body, types.written);
+    trace_block(body, depth + 1);
+    gather_writes(body, types.written);
+    assume(block, types.written);
     return types;
   }
 
   // Goes through the body until it changes no more sizes of the variables that the loop carries.
   OperatorTypes trace_loop(int block, const OpDesc& loop, int body, int depth) {
     // An inner loop starts from what it has found before, or nesting would multiply the turns.
-    OperatorTypes::ByName carried = trace_[&loop].written;
-    Names names;
-    for (const OpDesc& op : program_.blocks[body].ops) {
-      for (const std::string_view name : names_in(op.outputs)) {
-        const auto found = values_.find(key(body, name));
-        if (found == values_.end() || found->first.first == body) continue;
-        names.push_back(name);
-        widen(carried.emplace(name, found->second.desc()).first->second, found->second.desc());
-      }
-    }
-    for (bool changed = true;;) {
-      for (const std::string_view name : names)
-        values_[key(block, name)] = unknown_of(carried.find(name)->second);
-      if (!std::exchange(changed, false)) return {.written = std::move(carried), .inferred = true};
+    OperatorTypes types{.written = trace_[&loop].written, .inferred = true};
+    gather_writes(body, types.written);
+    do {
+      assume(block, types.written);
       trace_block(body, depth + 1);
-      for (auto& [name, type] : carried) {
-        if (const auto next = values_.find(key(block, name)); next != values_.end())
-          changed = widen(type, next->second.desc()) || changed;
-      }
-    }
+    } while (gather_writes(body, types.written));
+    assume(block, types.written);
+    return types;
   }
 
   const Program& program_;
@@ -303,6 +341,11 @@ TypeTrace trace_types(const Program& program) { return Tracer(program).trace(); 
 
 OperatorTypes operator_types(const Program& program, int block, const OpDesc& op, Reliable reliable) {
   return Tracer(program).alone(block, op, reliable);
+}
+
+bool is_tensor_array(const Program& program, int block, std::string_view name) {
+  const VarDesc* var = find_var_recursive(program, block, name);
+  return var != nullptr && var->kind == VarKind::kTensorArray;
 }
 
 Ints blocks_of(const OpDesc& op) {

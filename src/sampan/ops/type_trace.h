@@ -14,7 +14,7 @@ struct OperatorTypes {
   using ByName = std::map<std::string, TensorDesc, std::less<>>;
 
   ByName read;
-  // For a loop, the variables that it carries, with sizes that hold in every turn.
+  // For a loop or a branch, the outer variables that it writes, with sizes that hold on every path.
   ByName written;
   // False when the operator is unknown or unsupported, and `written` is only what the program declares.
   bool inferred = false;
@@ -33,6 +33,8 @@ enum class Reliable : uint8_t { kShapes, kElementTypes };
 
 // Of one operator alone, from the declared types of its inputs. Throws for one that is unsupported, too.
 OperatorTypes operator_types(const Program& program, int block, const OpDesc& op, Reliable reliable);
+
+bool is_tensor_array(const Program& program, int block, std::string_view name);
 
 // The blocks that an operator runs.
 Ints blocks_of(const OpDesc& op);

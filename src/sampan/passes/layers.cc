@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "sampan/passes/activations.h"
 #include "sampan/passes/rules.h"
 #include "sampan/primitives/fused.h"
 #include "sampan/primitives/matmul.h"
@@ -138,6 +139,7 @@ Outcome fold_scale(const Match& m) {
   Activation& activation = layer.epilogue.activation;
   if (activation.kind == Kind::kNone || layer.epilogue.residual == Residual::kAfterActivation)
     return Declined{"the residual would be scaled"};
+  if (activation.is_smooth()) return Declined{"the activation has no parameters"};
   if (factors.size() > 1 || factors[0] == 0) return Declined{"an activation takes one factor, not zero"};
   for (float* term :
        {&activation.slope, &activation.offset, &activation.low, &activation.high, &activation.shift})
@@ -153,6 +155,8 @@ Outcome fold_shift(const Match& m) {
   if (terms.empty()) return Declined{"the constant is not per channel"};
   if (activation.kind == Kind::kNone) {
     for (size_t i = 0; i < layer.bias.size(); ++i) layer.bias[i] += terms[i % terms.size()];
+  } else if (activation.is_smooth()) {
+    return Declined{"the activation has no parameters"};
   } else if (terms.size() > 1) {
     return Declined{"an activation takes one term"};
   } else if (activation.kind == Kind::kGate) {
@@ -183,6 +187,17 @@ Outcome fold_gate(const Match& m) {
     step = step.operand(scalar_value(step.operand(0)) ? 1 : 0);
   }
   return fold_activation(m, Kind::kGate);
+}
+
+Outcome fold_smooth(const Match& m) {
+  const std::optional<SmoothActivation> found = find_smooth_activation(m.root);
+  if (!found) return Declined{"it is not swish or GELU of a value that nothing else reads"};
+  const auto* old = found->input.as<Layer>();
+  if (old == nullptr || old->epilogue.activation.kind != Kind::kNone)
+    return Declined{"no free layer comes first"};
+  Layer layer = *old;
+  layer.epilogue.activation = {found->kind};
+  return amended(found->input, std::move(layer));
 }
 
 Outcome fold_residual(const Match& m) {
@@ -252,6 +267,7 @@ Rules epilogues() {
       {"fold_clamp", clamped(private_layer), [](const Match& m) { return fold_activation(m, Kind::kClamp); }},
       {"fold_hard_swish", layer * clamped(kY + scalar(kB)), fold_gate},
       {"fold_hard_sigmoid_gate", layer * clamped(kY * scalar(kA) + scalar(kB)), fold_gate},
+      {"fold_smooth", is<Map>(), fold_smooth},
       {"fold_residual", kX + Pattern(kY), fold_residual},
       {"read_planes", is<Layer>({is<Transpose>({kX}).as(kY)}), read_planes},
       {"average_before_layer", is<Reduce>({layer}), average_before_layer},

@@ -23,6 +23,11 @@ std::vector<Pass> optimization_passes(const Evaluator& evaluate) {
       {"free transposes", by_rules(rules::algebra, rules::free_transposes)},
       {"common subexpressions", merge_common_subexpressions},
       {"image views", by_rules(rules::algebra, rules::image_views)},
+      {"transformers",
+       [=](Graph& graph) {
+         if (fuses) by_rules(rules::normalizations, rules::attention)(graph);
+       }},
+      {"constants", fold},
       {"layers", by_rules(rules::layers)},
       {"convolutions as products", by_rules(rules::free_transposes, rules::convolutions_as_products)},
       {"epilogues",

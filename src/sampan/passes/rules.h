@@ -48,6 +48,10 @@ Rules layout();
 Rules free_transposes();
 // Keeps what follows the convolution of a sequence or a volume on the image that the convolution made.
 Rules image_views();
+// Layer norm, where it is spelled out.
+Rules normalizations();
+// Attention, together with the movements that split and join its heads.
+Rules attention();
 // Makes layers of convolutions and products by constants.
 Rules layers();
 // Makes matrix products of the convolutions that are left.

@@ -17,10 +17,8 @@ std::string Layer::describe() const {
   std::string words =
       text("{}{} to {}", window ? to_string(*window) + " " : "", filter.inputs * groups, channels());
   if (epilogue.residual != Epilogue::Residual::kNone) words += " +residual";
-  if (epilogue.activation.kind != Activation::Kind::kNone) {
-    words += epilogue.activation.kind == Activation::Kind::kClamp ? " +clamp" : " +gate";
-  }
-  return words;
+  constexpr std::array kActivations{"", " +clamp", " +gate", " +swish", " +gelu", " +gelu by tanh"};
+  return words + kActivations.at(static_cast<size_t>(epilogue.activation.kind));
 }
 
 std::string Formula::describe() const {

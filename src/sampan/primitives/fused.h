@@ -7,10 +7,11 @@
 
 namespace sampan {
 
-// With g = clamp(x·slope + offset, low, high), this is g itself or else x·g + shift. That covers ReLU, ReLU6,
-// hard sigmoid and hard swish, each with any scalar scale and shift after it.
+// With g = clamp(x·slope + offset, low, high), kClamp is g itself and kGate is x·g + shift. That covers ReLU,
+// ReLU6, hard sigmoid and hard swish, each with any scalar scale and shift after it. The smooth kinds have no
+// parameters.
 struct Activation {
-  enum class Kind : uint8_t { kNone, kClamp, kGate };
+  enum class Kind : uint8_t { kNone, kClamp, kGate, kSwish, kGelu, kGeluByTanh };
 
   Kind kind = Kind::kNone;
   float slope = 1;
@@ -18,6 +19,8 @@ struct Activation {
   float low = 0;
   float high = 0;
   float shift = 0;
+
+  bool is_smooth() const { return kind >= Kind::kSwish; }
 };
 
 // What follows a layer's sums and bias while they are still in registers.

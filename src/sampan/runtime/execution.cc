@@ -25,25 +25,17 @@ class Execution::Frame final : Host {
 
   SegmentRun& first_segment() const { return *states_[0].segment; }
 
-  Data run(Data registers) {
+  Data begin(Data registers) {
     registers.resize(plan_.register_count);
     for (const auto& [target, tensor] : plan_.constants) registers[target] = tensor;
     find_symbols(plan_.input_findings, registers);
-    for (current_ = 0; current_ < states_.size(); ++current_) {
-      const Plan::Instruction& instruction = plan_.instructions[current_];
-      const auto outputs = registers.begin() + instruction.first_output;
-      if (SegmentRun* segment = states_[current_].segment.get()) {
-        std::vector<Tensor> inputs;
-        inputs.reserve(instruction.inputs.size());
-        for (const Plan::Operand& input : instruction.inputs)
-          inputs.push_back(std::get<Tensor>(read(input, registers)));
-        std::ranges::move(segment->run(inputs), outputs);
-      } else {
-        std::ranges::move(run_step(std::get<HostStep>(instruction.work), read(instruction.inputs, registers)),
-                          outputs);
-        find_symbols(instruction.findings, registers);
-      }
-    }
+    run_instruction(0, registers);
+    return registers;
+  }
+
+  Data finish(Data registers) {
+    find_symbols(plan_.state_findings, registers);
+    for (size_t index = 1; index < states_.size(); ++index) run_instruction(index, registers);
     return read(plan_.outputs, registers);
   }
 
@@ -63,8 +55,28 @@ class Execution::Frame final : Host {
 
   int threads() const override { return plan_.threads; }
   void set_symbol(int index, int64_t value) override { context_.symbols[index] = value; }
-  Data run_body(int index, Data inputs) override {
-    return states_[current_].bodies[index]->run(std::move(inputs));
+  Data begin_body(int index, Data inputs) override {
+    return states_[current_].bodies[index]->begin(std::move(inputs));
+  }
+  Data finish_body(int index, Data registers) override {
+    return states_[current_].bodies[index]->finish(std::move(registers));
+  }
+
+  void run_instruction(size_t index, Data& registers) {
+    current_ = index;
+    const Plan::Instruction& instruction = plan_.instructions[index];
+    const auto outputs = registers.begin() + instruction.first_output;
+    if (SegmentRun* segment = states_[index].segment.get()) {
+      std::vector<Tensor> inputs;
+      inputs.reserve(instruction.inputs.size());
+      for (const Plan::Operand& input : instruction.inputs)
+        inputs.push_back(std::get<Tensor>(read(input, registers)));
+      std::ranges::move(segment->run(inputs), outputs);
+    } else {
+      std::ranges::move(run_step(std::get<HostStep>(instruction.work), read(instruction.inputs, registers)),
+                        outputs);
+      find_symbols(instruction.findings, registers);
+    }
   }
 
   static Datum read(const Plan::Operand& operand, Data& registers) {
@@ -153,7 +165,7 @@ std::vector<Tensor> Execution::run(std::span<const Tensor> inputs, std::vector<S
   context_.arena_need = 0;
 
   std::vector<Tensor> results;
-  for (Datum& output : frame_->run(Data(inputs.begin(), inputs.end()))) {
+  for (Datum& output : frame_->finish(frame_->begin(Data(inputs.begin(), inputs.end())))) {
     const Tensor tensor = std::get<Tensor>(std::move(output));
     if (!tensor.is_shared()) {
       results.push_back(tensor);

@@ -1,7 +1,6 @@
 // What the primitives that work on whole tensors do. None of it belongs to a back end: bodies are plans of
 // their own, on whichever kernels the outer plan has.
 #include <algorithm>
-#include <cstring>
 
 #include "sampan/base/error.h"
 #include "sampan/primitives/array.h"
@@ -54,13 +53,15 @@ struct Loop {
   size_t carried;
 
   // Gives the last state. Keeps the inputs of each step in `history`, if there is one.
-  Data iterate(Data state, Host& host, std::vector<Data>* history) const {
-    const Data captured = moved(state, carried, state.size() - carried);
-    state.resize(carried);
+  Data iterate(Data operands, Host& host, std::vector<Data>* history) const {
+    Data state = moved(operands, 0, carried);
+    if (integer_at(state[0]) == 0) return state;
+    const Data beginning = host.begin_body(0, operands);
     while (integer_at(state[0]) != 0) {
-      state.insert(state.end(), captured.begin(), captured.end());
-      if (history != nullptr) history->push_back(state);
-      state = host.run_body(0, std::move(state));
+      if (history != nullptr) std::ranges::copy(state, history->emplace_back(operands).begin());
+      Data registers = beginning;
+      std::ranges::move(state, registers.begin());
+      state = host.finish_body(0, std::move(registers));
     }
     return state;
   }
@@ -179,6 +180,17 @@ Data run(const ArrayJoin& join, const Data& operands, Host& /*host*/) {
   return {joined, Tensor::of(DType::kInt32, {std::ssize(sizes)}, sizes)};
 }
 
+LoopState state_of(const While& loop) {
+  LoopState state{loop.carried};
+  for (int index = 0; index < loop.carried; ++index) {
+    const Shape& shape = loop.step->inputs()[index].shape();
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      if (shape[axis] != loop.results[index].shape[axis]) state.symbols.push_back(shape[axis]);
+    }
+  }
+  return state;
+}
+
 template <class Attributes>
 void set_function(HostStep& step, Attributes attributes) {
   step.function = [attributes = std::move(attributes)](Data operands, Host& host) {
@@ -199,12 +211,16 @@ HostStep make_host_step(Value value, const PlanOptions& options) {
       .results = type.elements.empty() ? std::vector{type} : type.elements,
       .name = std::string(value.as<Call>() != nullptr ? value.as<Call>()->name : value.primitive()->name()),
       .origin = value.origin()};
-  for (const Graph* body : value.primitive()->bodies()) step.bodies.emplace_back(*body, options);
+
   if (const auto* loop = value.as<While>()) {
+    step.bodies.emplace_back(*loop->step, options, state_of(*loop));
     set_function(step, Loop{static_cast<size_t>(loop->carried)});
   } else if (const auto* back = value.as<WhileGradient>()) {
+    step.bodies.emplace_back(*back->loop.step, options, state_of(back->loop));
+    step.bodies.emplace_back(*back->step_back, options);
     set_function(step, LoopBack{{static_cast<size_t>(back->loop.carried)}, back->wanted.size()});
   } else if (const auto* branch = value.as<If>()) {
+    for (const Graph* body : branch->bodies()) step.bodies.emplace_back(*body, options);
     set_function(step, Branch{branch->when_true->inputs().size()});
   } else {
     set_function_among<Call, Measure, EmptyArray, ArrayWrite, ArrayRead, ArraySlice, ArrayErase, ArrayLength,

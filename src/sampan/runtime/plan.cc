@@ -25,8 +25,8 @@ class Planner {
         register_of_(graph, -1),
         symbol_levels_(plan.symbol_count) {}
 
-  void run() {
-    add_inputs();
+  void run(const LoopState& state) {
+    add_inputs(state);
     for (const Value value : graph_.sorted()) {
       try {
         assign_level(value);
@@ -54,16 +54,20 @@ class Planner {
     return levels_[index];
   }
 
-  void add_inputs() {
+  void add_inputs(const LoopState& state) {
+    first_varying_level_ = state.inputs > 0 ? 1 : 0;
+    for (const Dim& symbol : state.symbols) symbol_levels_[symbol.symbol_index().value()] = 1;
     SegmentNodes& first = level(0).nodes;
     std::set<int> found;
     for (const Value input : graph_.inputs()) {
       register_of_[input] = plan_.register_count++;
-      if (!input.type().is_array) first.inputs.push_back(input);
+      if (register_of_[input] < state.inputs) level_of_[input] = 1;
+      if (!input.type().is_array && level_of_[input] == 0) first.inputs.push_back(input);
       for (int axis = 0; axis < input.rank(); ++axis) {
         if (const std::optional<int> symbol = input.size(axis).symbol_index();
             symbol && found.insert(*symbol).second)
-          plan_.input_findings.push_back({register_of_[input], axis, *symbol});
+          (level_of_[input] > 0 ? plan_.state_findings : plan_.input_findings)
+              .push_back({register_of_[input], axis, *symbol});
       }
     }
   }
@@ -90,7 +94,7 @@ class Planner {
   void assign_level(Value value) {
     if (value.as<Input>() != nullptr || is_constant(value)) return;
     int& index = level_of_[value];
-    index = level_of(value.shape());
+    index = std::max(level_of(value.shape()), value.primitive()->varies() ? first_varying_level_ : 0);
     for (const Type& element : value.type().elements) index = std::max(index, level_of(element.shape));
     for (const Value operand : value.operands()) index = std::max(index, level_of_[operand]);
 
@@ -193,6 +197,7 @@ class Planner {
   ValueMap<int> level_of_;     // The first level that may read the value.
   ValueMap<int> segment_of_;   // The level whose segment computes it, or -1.
   ValueMap<int> register_of_;  // The first of them, for a tuple.
+  int first_varying_level_ = 0;
   std::vector<int> symbol_levels_;
   std::unordered_map<uint64_t, int> atom_levels_;
   std::vector<Level> levels_;
@@ -201,9 +206,9 @@ class Planner {
 
 }  // namespace
 
-Plan::Plan(const Graph& graph, const PlanOptions& options)
+Plan::Plan(const Graph& graph, const PlanOptions& options, const LoopState& state)
     : threads(options.threads), symbol_count(static_cast<int>(graph.declared_sizes().size())) {
-  Planner(*this, graph, options).run();
+  Planner(*this, graph, options).run(state);
 }
 
 }  // namespace sampan

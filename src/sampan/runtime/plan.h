@@ -23,8 +23,12 @@ class Host {
 
   virtual int threads() const = 0;
   virtual void set_symbol(int index, int64_t value) = 0;
-  // Runs one of HostStep::bodies.
-  virtual Data run_body(int index, Data inputs) = 0;
+  // Runs the first segment of one of HostStep::bodies, and gives the registers, which begin with the inputs.
+  virtual Data begin_body(int index, Data inputs) = 0;
+  // Runs the rest. For a loop that may be done many times from one beginning, each with another state.
+  virtual Data finish_body(int index, Data registers) = 0;
+
+  Data run_body(int index, Data inputs) { return finish_body(index, begin_body(index, std::move(inputs))); }
 };
 
 struct HostStep {
@@ -39,8 +43,14 @@ struct HostStep {
 // For a node whose primitive is `on_host`.
 HostStep make_host_step(Value value, const PlanOptions& options);
 
+// What differs between the turns of a loop. All that does not depend on it goes into the first segment.
+struct LoopState {
+  int inputs = 0;  // How many of the first inputs.
+  Shape symbols;
+};
+
 struct Plan {
-  Plan(const Graph& graph, const PlanOptions& options);
+  Plan(const Graph& graph, const PlanOptions& options, const LoopState& state = {});
 
   // A symbol takes its value from a size of the tensor in a register.
   struct Finding {
@@ -65,8 +75,9 @@ struct Plan {
   // The inputs come in the first registers.
   int register_count = 0;
   std::vector<Finding> input_findings;
+  std::vector<Finding> state_findings;
   std::vector<std::pair<int, Tensor>> constants;
-  // The first is a segment that takes every input that is a tensor.
+  // The first is a segment that takes every input that is a tensor, but for a loop's state.
   std::vector<Instruction> instructions;
   std::vector<Operand> outputs;
 };

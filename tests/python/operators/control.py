@@ -1,5 +1,24 @@
-from operators.rows import N, Refusal, Varying, W, api, fed, feed, paddle, raw, weight
-from programs import DTYPE_CODES, STEP_SCOPES
+from functools import partial
+
+import numpy as np
+
+from operators.rows import (
+    PIR,
+    POSITIVE,
+    N,
+    Refusal,
+    Varying,
+    W,
+    api,
+    fed,
+    feed,
+    generator,
+    paddle,
+    raw,
+    refused,
+    weight,
+)
+from programs import DTYPE_CODES, STEP_SCOPES, TENSOR_ARRAY
 
 TRIPS = fed(Varying([3], [0]), "int64")
 
@@ -43,6 +62,110 @@ def loop_on(p, condition):
     return p.op("while", X=condition, Condition=condition, sub_block=p.sub_block(), out={"Out": condition})
 
 
+def grow(count, x):
+    """The state gains a row on each turn."""
+    start = paddle.zeros([1], "int64")
+    rows = paddle.slice(x, [0], [0], [paddle.cast(start + 1, "int32")])
+    return paddle.static.nn.while_loop(
+        lambda i, rows: i < count,
+        lambda i, rows: [i + 1, paddle.concat([rows, x[:1] * rows.sum()])],
+        [start, rows],
+    )[1]
+
+
+def when_positive(x, then, otherwise):
+    return paddle.static.nn.cond(x.sum() > 0, then, otherwise)
+
+
+def fluid_branch(p, condition, x):
+    """As Paddle 1.x wrote them: the block overwrites a variable, or leaves it."""
+    y = p.op("scale", X=x, scale=2.0)
+    body = p.sub_block()
+    body.op("assign", X=body.op("concat", X=[x, y]), out={"Out": y})
+    outputs = {"Out": y, "Scope": p.var(kind=STEP_SCOPES)}
+    p.op(
+        "conditional_block",
+        Cond=condition,
+        Input=[x, y],
+        sub_block=body,
+        is_scalar_condition=True,
+        out=outputs,
+    )
+    return y
+
+
+def collected(count, x):
+    """The array [x, x + 1, ...] of `count` + 1 tensors."""
+    array = paddle.tensor.array_write(x, paddle.zeros([1], "int64"))
+
+    def step(i, y):
+        paddle.tensor.array_write(y + 1, paddle.tensor.array_length(array), array)
+        return [i + 1, y + 1]
+
+    last, _ = paddle.static.nn.while_loop(lambda i, y: i < count, step, [paddle.zeros([1], "int64"), x + 0])
+    return array, last
+
+
+def array_ends(count, x):
+    array, last = collected(count, x)
+    first = paddle.tensor.array_read(array, paddle.zeros([1], "int64"))
+    return first * 2, paddle.tensor.array_read(array, last) * 2, paddle.tensor.array_length(array) * 2
+
+
+def array_joined(count, x, axis, stacks):
+    return paddle.tensor.manipulation.tensor_array_to_tensor(collected(count, x)[0], axis, stacks)[0] * 2
+
+
+def array_parts(count, x):
+    array, _ = collected(count, x)
+    return array[0] * 2, array[-1] * 2, paddle.concat(array[1:3]) * 2
+
+
+def array_popped(count, x, index):
+    array, _ = collected(count, x)
+    array.pop(index)
+    return paddle.concat(array) * 2
+
+
+def asserted(x):
+    paddle.static.nn.control_flow.Assert(x.sum() > 0, [x])
+    return x * 2
+
+
+def read_array(p, index, x):
+    array = p.var(kind=TENSOR_ARRAY)
+    p.op("write_to_array", X=x, I=p.weight("two", np.array([2])), out={"Out": array})
+    return p.op("read_from_array", X=array, I=index)
+
+
+def array_as_tensor(p, x):
+    return p.op("relu", X=p.op("write_to_array", X=x, I=np.array([0]), out={"Out": p.var(kind=TENSOR_ARRAY)}))
+
+
+def failing_assertion(p, holds):
+    p.op("assert", Cond=holds, out={})
+    return p.op("logical_not", X=holds)
+
+
+def unlike_choices(p, mask, x):
+    return p.op("select_input", X=[x, p.op("reshape", X=x, shape=[-1])], Mask=mask)
+
+
+SIGNS = fed(Varying([[1, 2, 3], [4, -5, 6]], [[-7, 1, 2], [0, 1, -1]]))
+MANY_TRIPS = fed(Varying([4], [2]), "int64")
+
+
+def drawn_rows():
+    for index in range(3):
+        random = generator("control", index)
+        shape = [Varying(*map(int, random.randint(1, 5, 2))) for _ in range(random.randint(1, 4))]
+        trips = fed(Varying(*random.randint(1, 5, (2, 1)).tolist()), "int64")
+        axis, stacks = int(random.randint(len(shape))), bool(random.randint(2))
+        yield api(f"drawn_join_{index}", partial(array_joined, axis=axis, stacks=stacks), trips, feed(*shape))
+        yield api(f"drawn_ends_{index}", array_ends, trips, feed(*shape))
+        yield api(f"drawn_branch_{index}", lambda x: when_positive(x, x.exp, x.abs), feed(*shape))
+
+
 ROWS = [
     api("counted", lambda n, x: repeat(n, lambda y: [y * 2 + 1], x), TRIPS, feed(N, 3)),
     api(
@@ -79,9 +202,74 @@ ROWS = [
     ),
     api("until_small", halve_until_small, feed(N, 3)),
     raw("in_place", fluid_loop, TRIPS, feed(N, 3)),
+    api("growing", grow, TRIPS, feed(N, 3)),
+    api("branch", lambda x: when_positive(x, lambda: x * 2, lambda: x - 1), SIGNS),
+    api(
+        "branch_sizes",
+        lambda x, y: when_positive(x, lambda: paddle.concat([x, y]), lambda: y + 1) * 2,
+        SIGNS,
+        feed(N, 3),
+    ),
+    api(
+        "branch_pair", lambda x: when_positive(x, lambda: (x + 1, x.sum(0)), lambda: (x * 3, x.max(0))), SIGNS
+    ),
+    api(
+        "branch_nested",
+        lambda x: when_positive(
+            x, lambda: when_positive(x - 2, x.exp, x.abs), lambda: when_positive(x + 2, x.tanh, x.exp)
+        ),
+        SIGNS,
+    ),
+    api(
+        "branch_guarding",  # The reshape would fail where it is not taken.
+        lambda two_rows, x: paddle.static.nn.cond(two_rows, lambda: x.reshape([6]), lambda: x.sum(0)),
+        fed(Varying([True], [False]), "bool"),
+        feed(N, 3),
+    ),
+    api(
+        "branch_in_loop",
+        lambda n, x: repeat(n, lambda y: [when_positive(y, lambda: y - 3, lambda: y * -2)], x + 0),
+        MANY_TRIPS,
+        SIGNS,
+    ),
+    api(
+        "switch",
+        lambda i, x: paddle.static.nn.switch_case(i, [lambda: x + 1, lambda: x * 2, lambda: x - 3]),
+        fed(Varying([1], [7]), "int32"),
+        feed(N, 3),
+    ),
+    raw("branch_in_place", fluid_branch, fed(Varying([True], [False]), "bool"), feed(N, 3)),
+    api("array_ends", array_ends, TRIPS, feed(N, 3)),
+    api("array_stacked", partial(array_joined, axis=1, stacks=True), TRIPS, feed(N, 3)),
+    api("array_joined", partial(array_joined, axis=1, stacks=False), TRIPS, feed(N, 3, dtype="int64")),
+    api("array_parts", array_parts, MANY_TRIPS, feed(N, 3)),
+    api("array_without_last", partial(array_popped, index=-1), MANY_TRIPS, feed(N, 3), only=PIR),
+    api("array_without_first", partial(array_popped, index=0), MANY_TRIPS, feed(N, 3), only=PIR),
+    api("asserted", asserted, feed(N, 3, span=POSITIVE)),
+    *drawn_rows(),
 ]
 
 REFUSALS = [
     Refusal(raw("float_condition", loop_on, feed(1)), ValueError, ("while", "bool")),
     Refusal(raw("many_conditions", loop_on, fed([False, False], "bool")), ValueError, ("while",)),
+    Refusal(
+        raw("past_the_end", read_array, fed([3], "int64"), feed(2)),
+        ValueError,
+        ("read_from_array", "3 tensors"),
+    ),
+    Refusal(
+        raw("in_a_gap", read_array, fed([1], "int64"), feed(2)),
+        ValueError,
+        ("read_from_array", "never written"),
+    ),
+    Refusal(raw("array_as_tensor", array_as_tensor, feed(2)), ValueError, ("relu", "tensor array")),
+    Refusal(
+        raw("failing_assertion", failing_assertion, fed([False], "bool")), ValueError, ("assert", "fails")
+    ),
+    Refusal(
+        raw("unlike_ranks", unlike_choices, fed([0], "int32"), feed(2, 3)),
+        NotImplementedError,
+        ("select_input", "one branch"),
+    ),
+    refused("mask_too_large", "select_input", "mask is 2", X=[feed(2), feed(2)], Mask=fed([2], "int32")),
 ]

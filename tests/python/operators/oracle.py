@@ -51,6 +51,13 @@ def make_reproducible(path):
     path.write_bytes(program.desc.serialize_to_string())
 
 
+def run_afresh(prefix, feeds):
+    """In a scope of its own: Paddle 2 leaves emptied tensor arrays behind, and trips over them."""
+    with static.scope_guard(static.Scope()):
+        program, _, fetches = static.load_inference_model(prefix, EXECUTOR)
+        return EXECUTOR.run(program, feeds, fetches, return_numpy=FORMAT == PIR)
+
+
 def record_inference(row, variant, path):
     prefix = str(path.with_suffix(""))
     if row.is_raw:
@@ -58,11 +65,10 @@ def record_inference(row, variant, path):
     else:
         feeds, outputs = trace(row, variant)
         static.save_inference_model(prefix, list(feeds.values()), outputs, EXECUTOR)
-    program, _, fetches = static.load_inference_model(prefix, EXECUTOR)
+    results = [run_afresh(prefix, row.tensors(variant, run, paddle.base.core)) for run in variant.runs]
     if row.stand_in:
         row.program(variant).save(path.parent, path.stem)
-    feeds = [row.tensors(variant, run, paddle.base.core) for run in variant.runs]
-    return [EXECUTOR.run(program, each, fetches, return_numpy=FORMAT == PIR) for each in feeds]
+    return results
 
 
 def save_as_trained(feeds, outputs, path):

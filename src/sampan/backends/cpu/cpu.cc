@@ -10,6 +10,7 @@ namespace sampan {
 namespace cpu {
 
 // Each is defined by the file of its name.
+void add_attention(KernelRegistry& registry, const Loops& loops);
 void add_formulas(KernelRegistry& registry, const Loops& loops);
 void add_halves(KernelRegistry& registry, const Loops& loops);
 void add_images(KernelRegistry& registry, const Loops& loops);
@@ -50,6 +51,7 @@ std::string_view add_cpu_kernels(KernelRegistry& registry) {
   const cpu::Loops& loops = best_loops();
   registry.add<Layer>(cpu::kLibrary,
                       [&loops](const Layer& layer, Value) { return make_layer(loops, layer); });
+  cpu::add_attention(registry, loops);
   cpu::add_formulas(registry, loops);
   cpu::add_halves(registry, loops);
   cpu::add_images(registry, loops);

@@ -45,13 +45,8 @@ class MatMulKernel final : public Kernel {
     const float* packed_from = nullptr;
     for (int64_t index = tile.rows.begin / height; index * height < tile.rows.end; ++index) {
       const float* right = matrix_for(args.inputs[1], output, index);
-      if (std::exchange(packed_from, right) != right) {
-        panels.for_each_panel(tile.columns, [&](Range panel, int64_t offset, int64_t width) {
-          if (panel.size() < width) std::fill_n(packed + offset, panels.depth() * width, 0.0F);
-          loops_.copy_runs(right + panel.begin, panels.columns(), packed + offset, width, panel.size(),
-                           panels.depth());
-        });
-      }
+      if (std::exchange(packed_from, right) != right)
+        panels.pack_rows(packed, right, panels.columns(), tile.columns);
       const Range rows =
           Range{tile.rows.begin - index * height, tile.rows.end - index * height}.clipped(0, height);
       panels.multiply(

@@ -20,6 +20,13 @@ PanelLayout::PanelLayout(const Loops& loops, int64_t depth, int64_t columns)
                          loops.tile_rows);
 }
 
+void PanelLayout::pack_rows(float* packed, const float* matrix, int64_t stride, Range columns) const {
+  for_each_panel(columns, [&](Range panel, int64_t offset, int64_t width) {
+    if (panel.size() < width) std::fill_n(packed + offset, depth_ * width, 0.0F);
+    loops_->copy_runs(matrix + panel.begin, stride, packed + offset, width, panel.size(), depth_);
+  });
+}
+
 void PanelLayout::multiply(const Patches& patches, const float* packed, const Tile& tile,
                            const Destination& destination, int64_t output_stride) const {
   const int64_t blocks = tile.columns.size() <= grain_ ? 1 : ceil_div(tile.rows.size(), block_rows_);

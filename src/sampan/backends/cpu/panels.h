@@ -39,6 +39,9 @@ class PanelLayout {
     });
   }
 
+  // Writes the panels that make up `columns`, from a matrix whose rows lie `stride` apart.
+  void pack_rows(float* packed, const float* matrix, int64_t stride, Range columns) const;
+
   // Computes `tile` of the product of `patches` and `packed`. The destination is that of element (0, 0).
   void multiply(const Patches& patches, const float* packed, const Tile& tile, const Destination& destination,
                 int64_t output_stride) const;

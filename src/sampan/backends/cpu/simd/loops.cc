@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numbers>
 
 // SVE's vectors cannot form arrays, and the other two would only repeat their neighbours.
 #define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_AVX3_DL | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128)
@@ -29,6 +30,8 @@ namespace {
 #include "sampan/backends/cpu/simd/product-inl.h"
 #include "sampan/backends/cpu/simd/reductions-inl.h"
 #include "sampan/backends/cpu/simd/winograd-inl.h"
+// This builds on the maps too.
+#include "sampan/backends/cpu/simd/activations-inl.h"
 
 constexpr Loops kLoops{
     .name = HWY_TARGET == HWY_AVX3   ? "avx512"

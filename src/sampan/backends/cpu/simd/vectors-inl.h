@@ -61,6 +61,9 @@ HWY_INLINE Vector exponential(Vector x) {
   return hn::IfThenElse(hn::IsNaN(x), x, hn::Exp(kTag, clamped(x, splat(-104), splat(104))));
 }
 
+// In place, on whole vectors. It is too long to repeat for each sum of each loop.
+HWY_NOINLINE void apply_smooth(Activation::Kind kind, float* values, int64_t count);
+
 // Applies the epilogue to `sums` and stores them. Vector i goes `place(i).offset` floats past the
 // destination, in `place(i).lanes` lanes; one with no lanes is dropped.
 struct Place {
@@ -80,7 +83,14 @@ HWY_INLINE void finish(std::array<Vector, kCount>& sums, const Destination& dest
   };
 
   if (epilogue.residual == Epilogue::Residual::kBeforeActivation) add_residual();
-  if (activation.kind != Activation::Kind::kNone) {
+  if (activation.is_smooth()) {
+    std::array<float, kCount * kLanes> spilled;
+    SAMPAN_UNROLL for (size_t i = 0; i < kCount; ++i)
+      store(sums[i], &spilled[i * kLanes]);
+    apply_smooth(activation.kind, spilled.data(), kCount * kLanes);
+    SAMPAN_UNROLL for (size_t i = 0; i < kCount; ++i)
+      sums[i] = load(&spilled[i * kLanes]);
+  } else if (activation.kind != Activation::Kind::kNone) {
     const Vector slope = splat(activation.slope);
     const Vector offset = splat(activation.offset);
     const Vector low = splat(activation.low);
