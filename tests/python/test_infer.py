@@ -23,6 +23,9 @@ MISINFERRED = re.compile(
     "|affine_then_sample|conv3d_transpose_overlapping"
     "|bipartite.*|proposals.*|collect.*|matrix_nms.*|locality.*|retinanet.*"
     "|half_spectrum.*"
+    "|expand_keeps|expand_by_feed|diag_embed_.*|diagonal_.*"
+    # Or declares what no one operator tells: the length of a range, or [] for a result that is not asked for.
+    "|range_of_numbers|unique|unique_consecutive"
 )
 
 

@@ -4,7 +4,6 @@
 #include <array>
 #include <bit>
 #include <cmath>
-#include <limits>
 #include <set>
 #include <unordered_map>
 #include <unordered_set>
@@ -12,6 +11,7 @@
 
 #include "sampan/base/error.h"
 #include "sampan/formats/model_files.h"
+#include "sampan/formats/slice_ends.h"
 #include "sampan/ops/attributes.h"
 #include "sampan/ops/infer.h"
 #include "sampan/ops/schema.h"
@@ -40,17 +40,24 @@ constexpr auto kRevisions = std::to_array<std::pair<std::string_view, int>>({
     {"elementwise_sub", 1},
     {"equal", 1},
     {"fill_constant", 2},
+    {"flip", 1},
+    {"gather", 1},
     {"generate_proposals_v2", 1},
     {"greater_equal", 1},
     {"greater_than", 1},
     {"leaky_relu", 1},
     {"less_equal", 1},
     {"less_than", 1},
+    {"linspace", 1},
+    {"lookup_table_v2", 1},
     {"matmul", 1},
     {"matrix_nms", 1},
     {"not_equal", 1},
     {"roi_align", 3},
     {"roi_pool", 2},
+    {"roll", 2},
+    {"set_value", 4},
+    {"unique_consecutive", 1},
     {"yolo_box", 1},
 });
 
@@ -61,6 +68,7 @@ struct PirOnly {
 };
 
 constexpr auto kPirOnly = std::to_array<PirOnly>({
+    {"argsort", "stable"},
     {"baddbmm"},
     {"bitwise_left_shift"},
     {"bitwise_right_shift"},
@@ -68,6 +76,7 @@ constexpr auto kPirOnly = std::to_array<PirOnly>({
     {"copysign"},
     {"cumprod", "exclusive"},
     {"cumprod", "reverse"},
+    {"histogram", "density"},
     {"kldiv_loss", "log_target"},
     {"lp_pool2d"},
     {"max_pool2d_with_index", "ceil_mode"},
@@ -246,6 +255,12 @@ class Respeller {
     if (op.type == "array_pop" || op.type.starts_with("slice_array")) return slice_array(std::move(op));
     if (op.type == "assign_array") op.type = "assign";
     if (op.type == "write_to_array") remove_slot(op.inputs, "Array");
+    if (op.type == "range") cast_inputs_to_result(op);
+    if (op.type == "masked_fill") return masked_fill(std::move(op));
+    if (op.type == "tril") {
+      op.type = "tril_triu";
+      set_attribute(op.attributes.edit(), {"lower", AttrType::kBool, int64_t{1}});
+    }
     if (op.type == "feed") variable(op.output("Out")).need_check_feed = true;
 
     std::vector<OpDesc> afterwards;
@@ -253,11 +268,13 @@ class Respeller {
       refuse_if_pir_only(op, *schema);
       if (op.type == "fill_constant") keep_digits(op);
       if (op.type.ends_with("quantize_linear")) count_bits(op);
-      if (op.type == "slice") clamp_bounds(op);
+      if (op.type == "slice" || op.type == "strided_slice" || op.type == "set_value") respell_bounds(op);
+      if (op.type == "assign_value") list_values_by_type(op);
       if (op.type == "batch_norm") afterwards = update_statistics_in_place(op);
       conform_attributes(op, *schema);
       complete_outputs(op, *schema);
       add_what_paddle_requires(op);
+      if (op.type == "histogram") narrow_histogram(op);
     } else if (op.type.find('.') != std::string::npos) {  // Still under its dialect's name.
       unimplemented("{}", op.type);
     }
@@ -441,11 +458,49 @@ class Respeller {
   }
 
   // The bounds have 32 bits, and the largest stands for the end of any axis.
-  static void clamp_bounds(OpDesc& op) {
-    constexpr int64_t kEnd = std::numeric_limits<int32_t>::max();
+  static void respell_bounds(OpDesc& op) {
     for (Ints* bounds : {value_of<Ints>(op, "starts"), value_of<Ints>(op, "ends")}) {
       if (!bounds) continue;
-      for (int64_t& bound : *bounds) bound = std::clamp(bound, -kEnd, kEnd);
+      for (int64_t& bound : *bounds) bound = std::clamp(bound, -kNoBound, kNoBound);
+    }
+    respell_backward_ends(op, -kNoBound, -1);
+    if (const Ints* axes = value_of<Ints>(op, "axes"); axes && op.type == "strided_slice")
+      set_attribute(op.attributes.edit(),
+                    {"infer_flags", AttrType::kInts, Ints(axes->size(), op.inputs.size() > 1 ? -1 : 1)});
+  }
+
+  void list_values_by_type(OpDesc& op) {
+    const auto values = std::ranges::find(op.attributes.edit(), "values", &Attribute::name);
+    if (values == op.attributes.edit().end()) return;
+    const DType dtype = type_of(op.output("Out")).dtype;
+    values->name =
+        is_floating(dtype) ? text("fp{}_values", 8 * size_of(dtype)) : text("{}_values", name_of(dtype));
+    if (is_half(dtype) || !OpRegistry::builtin().at(op.type).find_attribute(values->name))
+      unimplemented("the values are {}", name_of(dtype));
+  }
+
+  void cast_inputs_to_result(OpDesc& op) {
+    const DType dtype = type_of(op.output("Out")).dtype;
+    for (Slot& slot : op.inputs) slot.variables = {cast(std::string(variable(slot.variables).name), dtype)};
+  }
+
+  // Paddle 2's `where` does not broadcast.
+  void masked_fill(OpDesc op) {
+    const TensorDesc type = type_of(op.output("Out"));
+    Names same;
+    for (const std::string_view slot : {"Mask", "Value", "X"})
+      same.push_back(cast(std::string(variable(op.input(slot)).name), type.dtype));
+    const Names whole{declare("mask", type), declare("value", type), declare("data", type)};
+    respell({"broadcast_tensors", {{"X", same}}, {{"Out", whole}}});
+    respell({"where",
+             {{"Condition", {cast(whole[0], DType::kBool)}}, {"X", {whole[1]}}, {"Y", {whole[2]}}},
+             std::move(op.outputs)});
+  }
+
+  static void narrow_histogram(OpDesc& op) {
+    if (!op.input("Weight").empty()) unimplemented("histogram with weights, which Paddle 2 lacks");
+    for (Attribute& each : op.attributes.edit()) {
+      if (each.name == "min" || each.name == "max") each = as_type(each, AttrType::kInt);
     }
   }
 

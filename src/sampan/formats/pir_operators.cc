@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "sampan/base/error.h"
+#include "sampan/formats/slice_ends.h"
 #include "sampan/ops/schema.h"
 
 namespace sampan::pir {
@@ -159,6 +160,8 @@ OpDesc to_operator(const Operation& operation, Values operands, Values results, 
       return unsupported(text(" with a computed '{}'", attribute->name));
     }
   }
+
+  respell_backward_ends(op, -1, kNoBound);
 
   const std::vector<std::string_view>& outputs = spelling->results;
   for (size_t i = 0; i < std::min(results.size(), outputs.size()); ++i) {

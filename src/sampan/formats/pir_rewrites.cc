@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "sampan/base/error.h"
+#include "sampan/formats/slice_ends.h"
 #include "sampan/ops/attributes.h"
 #include "sampan/ops/infer.h"
 #include "sampan/ops/lowering.h"
@@ -360,6 +361,81 @@ void rewrite_dequantize_linear(Rewrite& r) {
   r.then("scale", {real("scale", 1 / highest)});
 }
 
+void rewrite_value_lists(Rewrite& r) {
+  for (const std::string_view name : OpRegistry::builtin().at(r.op.type).spellings[0].lacking) {
+    Attribute list = *r.op.find_attribute(name);
+    r.reset(name);
+    list.name = "values";
+    if (!same_value(list.value, Ints())) r.set(std::move(list));
+  }
+}
+
+void rewrite_set_value(Rewrite& r) {
+  respell_backward_ends(r.op, -1, -kNoBound);
+  rewrite_value_lists(r);
+  if (!r.has("ValueTensor")) return;
+  for (const std::string_view name : {"shape", "values"}) remove_attribute(r.op.attributes.edit(), name);
+}
+
+void rewrite_strided_slice(Rewrite& r) {
+  respell_backward_ends(r.op, -1, -kNoBound);
+  const auto dropped = r.get<Ints>("decrease_axis");
+  r.reset("decrease_axis");
+  r.reset("infer_flags");
+  if (!dropped.empty()) r.then("squeeze2", {integers("axes", dropped)});
+}
+
+void rewrite_arg_reduce(Rewrite& r) {
+  if (r.get<int64_t>("dtype") < 0) r.reset("dtype");
+}
+
+// The first version takes its indices as a column.
+void use_plain_indices(Rewrite& r) {
+  const std::string_view slot = r.has("Ids") ? "Ids" : "X";
+  r.set_in(slot, r.before("squeeze2", {r.in(slot)}, {integers("axes", {-1})}));
+  r.op.type += "_v2";
+}
+
+void rewrite_one_hot(Rewrite& r) {
+  if (r.op.type == "one_hot") use_plain_indices(r);
+  const auto dtype = r.get<int64_t>("dtype");
+  r.reset("dtype");
+  if (dtype != static_cast<int64_t>(DType::kFloat32)) r.then("cast", {integer("out_dtype", dtype)});
+}
+
+void rewrite_expand(Rewrite& r) {
+  r.op.type = "tile";
+  r.set(integers("repeat_times", r.get<Ints>("expand_times")));
+  for (Slot& slot : r.op.inputs) {
+    if (slot.name != "X") slot.name = slot.name == "ExpandTimes" ? "RepeatTimes" : "repeat_times_tensor";
+  }
+}
+
+void rewrite_crop(Rewrite& r) {
+  r.op.type = "crop_tensor";
+  if (r.has("Y")) r.set_in("Shape", r.before("shape", {r.in("Y")}));
+  remove_slot(r.op.inputs, "Y");
+  if (r.get<Ints>("offsets").empty()) r.set(integers("offsets", Ints(r.rank("X"), 0)));
+}
+
+void rewrite_pad2d(Rewrite& r) {
+  if (r.has("Paddings")) unimplemented("'paddings' is computed");
+  const auto sides = r.get<Ints>("paddings");
+  const auto mode = r.get<std::string>("mode");
+  const bool last = r.get<std::string>("data_format") == "NHWC";
+  const Attribute depth = integers("axes", {last ? 1 : 2});
+  r.become("pad3d", {r.before("unsqueeze2", {r.in("X")}, {depth})},
+           {integers("paddings", {sides[2], sides[3], sides[0], sides[1], 0, 0}),
+            real("value", r.number("pad_value")),
+            {"mode", AttrType::kString, mode == "edge" ? "replicate" : mode},
+            {"data_format", AttrType::kString, last ? "NDHWC" : "NCDHW"}});
+  r.then("squeeze2", {depth});
+}
+
+void rewrite_as_assign(Rewrite& r) {
+  if (is_filled(r.op.output("Out"))) r.become("assign", {r.in(r.has("In") ? "In" : "X")});
+}
+
 using Rule = void (*)(Rewrite&);
 
 constexpr std::pair<std::string_view, Rule> kRules[] = {
@@ -395,6 +471,31 @@ constexpr std::pair<std::string_view, Rule> kRules[] = {
     {"fake_quantize_dequantize_moving_average_abs_max", drop_quantizer_state},
     {"quantize_linear", rewrite_linear_quantizer},
     {"dequantize_linear", rewrite_dequantize_linear},
+    {"strided_slice", rewrite_strided_slice},
+    {"set_value", rewrite_set_value},
+    {"assign_value", rewrite_value_lists},
+    {"fill_constant_batch_size_like", rewrite_fill_constant},
+    {"fill_zeros_like", [](Rewrite& r) { r.op.type = "fill_any_like"; }},
+    {"range",
+     [](Rewrite& r) {
+       if (r.get<int64_t>("dtype") < 0) r.set(integer("dtype", static_cast<int64_t>(r.type("Start").dtype)));
+     }},
+    {"arg_max", rewrite_arg_reduce},
+    {"arg_min", rewrite_arg_reduce},
+    {"top_k", [](Rewrite& r) { r.op.type += "_v2"; }},
+    {"lookup_table", use_plain_indices},
+    {"one_hot", rewrite_one_hot},
+    {"one_hot_v2", rewrite_one_hot},
+    {"expand", rewrite_expand},
+    {"crop", rewrite_crop},
+    {"pad2d", rewrite_pad2d},
+    {"tril_triu",
+     [](Rewrite& r) {
+       if (r.get<int64_t>("lower") != 0) r.op.type = "tril";
+     }},
+    {"share_data", rewrite_as_assign},
+    {"memcpy", rewrite_as_assign},
+    {"print", rewrite_as_assign},
 };
 
 // PIR has operators of its own for tensor arrays, and names the array that it writes as an operand.

@@ -33,10 +33,14 @@ AttrValue value_as(const Attribute& attribute, AttrType type) {
     case kBlock: return one_number<int64_t>(attribute, "an integer");
     case kFloat:
     case kFloat64: return one_number<double>(attribute, "a number");
+    case kBools:
     case kInts:
     case kLongs: return all_numbers<int64_t>(attribute, "integers");
     case kFloats:
     case kFloat64s: return all_numbers<double>(attribute, "numbers");
+    case kScalars:
+      return std::holds_alternative<Ints>(attribute.value) ? attribute.value
+                                                           : all_numbers<double>(attribute, "numbers");
     default: break;
   }
   SAMPAN_ASSERT(type == kString);
@@ -82,8 +86,7 @@ std::optional<AttrValue> parse_number(std::string_view digits) {
 
 Attribute as_type(Attribute attribute, AttrType type) {
   attribute.value = value_as(attribute, type);
-  attribute.type = type;
-  attribute.scalar_kinds.clear();
+  if (std::exchange(attribute.type, type) != type) attribute.scalar_kinds.clear();
   if ((type == AttrType::kInt || type == AttrType::kInts) &&
       !std::ranges::all_of(as_numbers<int64_t>(attribute.value).value_or(Ints()),
                            [](int64_t number) { return std::in_range<int32_t>(number); })) {

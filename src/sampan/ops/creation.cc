@@ -2,6 +2,7 @@
 #include "sampan/base/error.h"
 #include "sampan/ops/attributes.h"
 #include "sampan/ops/block_scope.h"
+#include "sampan/ops/indexing/support.h"
 #include "sampan/ops/lowering.h"
 #include "sampan/primitives/elementwise.h"
 #include "sampan/primitives/movement.h"
@@ -20,6 +21,22 @@ Value fill_value(const Lowering& op) {
   return op.graph().add(Constant{integer != nullptr
                                      ? Tensor::of(dtype, {}, std::span(integer, 1))
                                      : Tensor::of(dtype, {}, std::span(&std::get<double>(*number), 1))});
+}
+
+// The batch of an input with a LoD is its sequences.
+void lower_fill_like_batch(Lowering& op) {
+  const Value x = op.in("Input");
+  const int axis = op.axis("input_dim_idx", x.rank());
+  const std::vector<Value> lod = op.lod("Input");
+  Shape shape = op.sizes("shape");
+  shape[op.axis("output_dim_idx", static_cast<int>(shape.size()))] =
+      axis == 0 && !lod.empty() ? lod.back().size(0) - 1 : x.size(axis);
+  op.out("Out", broadcast_to(fill_value(op), std::move(shape)));
+}
+
+void lower_is_empty(Lowering& op) {
+  const Value count = value_of(op.graph(), product(op.in("X").shape()), DType::kInt64);
+  op.out_scalar_as_declared("Out", equal(count, 0));
 }
 
 void shape_operator(OpRegistry& ops, std::string_view type, DType dtype) {
@@ -74,14 +91,81 @@ void define_creation(OpRegistry& ops) {
       .pir("full_like", {"X", "value"})
       .pir_dtype("dtype")
       .pir_place()
+      .pir("empty_like")
+      .pir("fill", {"X", "value"})
       .lower([](Lowering& op) {
         const Value x = op.in("X");
         const DType dtype = op.integer("dtype") < 0 ? x.dtype() : op.dtype("dtype");
         op.out("Out", broadcast_to(op.scalar("value", dtype), x.shape()));
       });
 
-  ops.define("assign").in("X").out("Out").keeps_halves().pir("assign").lower(
-      [](Lowering& op) { op.out("Out", op.scope().read(op.variable("X"))); });
+  ops.define("fill_zeros_like").in("X").out("Out").lower([](Lowering& op) {
+    op.out("Out", full_like(op.in("X"), 0));
+  });
+
+  ops.define("fill_constant_batch_size_like")
+      .in("Input")
+      .out("Out")
+      .required("shape", AttrType::kInts)
+      .attr("dtype", static_cast<int>(DType::kFloat32))
+      .attr("value", 0.0F)
+      .attr("str_value", "")
+      .attr("input_dim_idx", 0)
+      .attr("output_dim_idx", 0)
+      .pir("full_batch_size_like")
+      .pir_type("value", AttrType::kFloat64)
+      .pir_dtype("dtype")
+      .pir_lacks({"str_value"})
+      .pir_place()
+      .lower(lower_fill_like_batch);
+
+  // Paddle leaves the elements as they happen to be. Ours are zeros.
+  ops.define("empty")
+      .out("Out")
+      .attr("shape", AttrType::kLongs, Ints{})
+      .or_tensor("ShapeTensor")
+      .or_tensor_list("ShapeTensorList")
+      .attr("dtype", static_cast<int>(DType::kFloat32))
+      .pir("empty", {"shape"})
+      .pir_dtype("dtype")
+      .pir_place()
+      .lower([](Lowering& op) {
+        op.out("Out", broadcast_to(value_of(op.graph(), 0, op.dtype("dtype")), op.sizes("shape")));
+      });
+
+  with_old_value_lists(ops.define("assign_value")
+                           .out("Out")
+                           .attr("shape", Ints{})
+                           .attr("dtype", static_cast<int>(DType::kFloat32))
+                           .attr("values", AttrType::kScalars, Ints{})
+                           .pir("assign_value")
+                           .pir_dtype("dtype")
+                           .pir_place())
+      .lower([](Lowering& op) { op.out("Out", listed_values(op, op.dtype("dtype"), op.integers("shape"))); });
+
+  const auto pass_on = [](Lowering& op) { op.out("Out", op.scope().read(op.variable("X"))); };
+  ops.define("assign")
+      .in("X")
+      .out("Out")
+      .keeps_halves()
+      .pir("assign")
+      .pir("assign_out")
+      .pir("share_data")
+      .pir("memcpy")
+      .pir("memcpy_d2h")
+      .pir("memcpy_h2d")
+      .pir("print")
+      .lower(pass_on);
+  for (const std::string_view type : {"share_data", "memcpy", "memcpy_d2h", "memcpy_h2d"})
+    ops.define(type).in("X").out("Out").keeps_halves().lower(pass_on);
+  ops.define("print").in("In").out("Out", Arity::kOptional).lower([](Lowering& op) {
+    op.out("Out", op.in("In"));
+  });
+
+  ops.define("size").in("Input").out("Out").pir("numel").lower([](Lowering& op) {
+    op.out_scalar_as_declared("Out", value_of(op.graph(), product(op.in("Input").shape()), DType::kInt64));
+  });
+  ops.define("is_empty").in("X").out("Out").pir("is_empty").lower(lower_is_empty);
 
   shape_operator(ops, "shape", DType::kInt32);
   shape_operator(ops, "shape64", DType::kInt64);

@@ -18,6 +18,7 @@ void define_convolution(OpRegistry& ops);
 void define_creation(OpRegistry& ops);
 void define_feature_norms(OpRegistry& ops);
 void define_interpolation(OpRegistry& ops);
+void define_indexing(OpRegistry& ops);
 void define_manipulation(OpRegistry& ops);
 void define_matrices(OpRegistry& ops);
 void define_normalization(OpRegistry& ops);
@@ -42,6 +43,7 @@ void OpRegistry::define_families() {
   define_creation(*this);
   define_feature_norms(*this);
   define_interpolation(*this);
+  define_indexing(*this);
   define_manipulation(*this);
   define_matrices(*this);
   define_normalization(*this);

@@ -1,16 +1,18 @@
-// Operators that reshape, reorder, join and cut tensors.
+// Operators that reshape, reorder, join and split tensors.
 #include <algorithm>
-#include <limits>
+#include <numeric>
 
 #include "sampan/base/error.h"
-#include "sampan/ops/block_scope.h"
+#include "sampan/ops/indexing/sizes.h"
+#include "sampan/ops/indexing/support.h"
 #include "sampan/ops/lowering.h"
-#include "sampan/ops/tensor_arrays.h"
 #include "sampan/primitives/checks.h"
 #include "sampan/primitives/movement.h"
 
 namespace sampan {
 namespace {
+
+Dim sum_of(const Shape& sizes) { return std::accumulate(sizes.begin(), sizes.end(), Dim(0)); }
 
 // The size that makes `known` hold as many elements as `whole`. Sizes on both sides cancel first, which
 // keeps the result simple, and defined for an empty batch.
@@ -28,37 +30,45 @@ Dim missing_size(Graph& graph, Shape whole, Shape known) {
   return floor_div(product(whole), product(known));
 }
 
-// The position of the one -1 among `sizes`, or their end.
-Shape::iterator find_unknown(Shape& sizes, std::string_view name) {
+// For each of `sizes`, 1 if it is the one -1 among them, and else 0.
+Shape mark_unknown(Graph& graph, const Shape& sizes, std::string_view name) {
   if (std::ranges::count(sizes, Dim(-1)) > 1)
     invalid("'{}' is {}, but only one size may be -1", name, to_string(sizes));
-  return std::ranges::find(sizes, Dim(-1));
+  Shape marks;
+  for (const Dim& size : sizes) {
+    if (is_measured(size)) graph.require(Relation::kAtLeast, size, -1, "a size of the result would be {0}");
+    marks.push_back(is_measured(size) ? is_negative(size) : Dim(size == -1 ? 1 : 0));
+  }
+  graph.require(Relation::kAtLeast, 1, sum_of(marks), "{1} sizes are -1, but only one may be");
+  return marks;
 }
 
+// A size of 0 copies the input's.
 void lower_reshape(Lowering& op) {
   const Value x = op.in("X");
   Shape shape = op.sizes("shape");
+  if (std::ssize(shape) > kMaxRank)
+    invalid("the result would have rank {}, and the most is {}", shape.size(), kMaxRank);
+  const Shape unknown = mark_unknown(op.graph(), shape, "shape");
   for (int axis = 0; axis < std::ssize(shape); ++axis) {
-    if (shape[axis] == 0) shape[axis] = x.size(checked_axis(axis, x.rank()));
-  }
-  if (const auto unknown = find_unknown(shape, "shape"); unknown != shape.end()) {
-    Shape known = shape;
-    known.erase(known.begin() + (unknown - shape.begin()));
-    *unknown = missing_size(op.graph(), x.shape(), std::move(known));
-  }
-  op.out("Out", reshape(x, std::move(shape)));
-}
-
-Value without_axes(Value x, const std::vector<bool>& dropped) {
-  Shape shape;
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    if (dropped[axis]) {
-      x.graph().require(Relation::kEqual, x.size(axis), 1, "an axis to be removed has size {}, not {}");
-    } else {
-      shape.push_back(x.size(axis));
+    Dim& size = shape[axis];
+    if (is_measured(size)) {
+      const Dim magnitude = max(size, 0 - size);
+      size = max(magnitude + max(1 - magnitude, 0) * (axis < x.rank() ? x.size(axis) : 0), 0);
+    } else if (size == 0) {
+      size = x.size(checked_axis(axis, x.rank()));
+    } else if (size == -1) {
+      size = 1;
     }
   }
-  return reshape(x, std::move(shape));
+  // The unknown size is 1 by now, wherever it turns out to be.
+  if (const auto sure = std::ranges::find(unknown, Dim(1)); sure != unknown.end()) {
+    shape[sure - unknown.begin()] = missing_size(op.graph(), x.shape(), shape);
+  } else if (sum_of(unknown) != 0) {
+    const Dim missing = floor_div(product(x.shape()), max(product(shape), 1));
+    for (size_t i = 0; i < shape.size(); ++i) shape[i] = max(shape[i] + unknown[i] * (missing - 1), 0);
+  }
+  op.out("Out", reshape(x, std::move(shape)));
 }
 
 // Paddle keeps an axis whose size is not 1, so the rank can depend on the feeds. Ours cannot: the
@@ -94,7 +104,7 @@ void lower_flatten_to_matrix(Lowering& op) {
 }
 
 void lower_flatten_range(Lowering& op) {
-  const Value x = with_rank(op.in("X"), std::max(op.in("X").rank(), 1));
+  const Value x = at_least_vector(op.in("X"));
   const int first = op.axis("start_axis", x.rank());
   const int last = op.axis("stop_axis", x.rank());
   if (last < first) invalid("'stop_axis' {} comes before 'start_axis' {}", last, first);
@@ -117,9 +127,7 @@ void lower_stack(Lowering& op) {
   const int axis = op.axis("axis", rank + 1);
   for (Value& part : parts) {
     require_rank(part, rank, "each input");
-    Shape shape = part.shape();
-    shape.insert(shape.begin() + axis, 1);
-    part = reshape(part, std::move(shape));
+    part = with_axis(part, axis);
   }
   op.out("Y", concat(std::move(parts), axis));
 }
@@ -135,10 +143,10 @@ void lower_split(Lowering& op) {
     op.graph().require(Relation::kMultipleOf, x.size(axis), count,
                        "a size of {} does not split into {} equal parts");
     sections.assign(count, floor_div(x.size(axis), count));
-  } else if (const auto unknown = find_unknown(sections, "sections"); unknown != sections.end()) {
-    Dim rest = x.size(axis) - 1;  // The loop takes away the -1 too.
-    for (const Dim& size : sections) rest = rest - size;
-    *unknown = rest;
+  } else {
+    const Shape unknown = mark_unknown(op.graph(), sections, "sections");
+    const Dim rest = x.size(axis) - sum_of(sections);  // One too many, which makes up for the -1.
+    for (size_t i = 0; i < sections.size(); ++i) sections[i] = sections[i] + unknown[i] * rest;
   }
 
   std::vector<Value> parts;
@@ -150,50 +158,6 @@ void lower_split(Lowering& op) {
   op.graph().require(Relation::kEqual, start, x.size(axis),
                      "the sections add up to {}, but the axis has size {}");
   op.outs("Out", parts);
-}
-
-// A negative index counts from the end.
-Dim from_start(const Dim& index, const Dim& size) {
-  const Dim is_negative = min(max(0 - index, 0), 1);
-  return index + is_negative * size;
-}
-
-// Python's rule: a bound is an index, clipped to the axis.
-Dim slice_bound(const Dim& bound, const Dim& size) {
-  constexpr int64_t kEnd = std::numeric_limits<int32_t>::max();  // How exporters write "no bound".
-  if (const std::optional<int64_t> number = bound.constant()) {
-    if (*number >= kEnd || *number <= -kEnd) return *number > 0 ? size : 0;
-    return *number < 0 ? max(size + bound, 0) : min(bound, size);
-  }
-  return min(max(from_start(bound, size), 0), size);
-}
-
-void lower_slice(Lowering& op) {
-  if (op.scope().is_array(op.variable("Input"))) return lower_array_slice(op);
-  const Value x = op.in("Input");
-  const Ints axes = op.integers("axes");
-  const Shape begins = op.sizes("starts");
-  const Shape ends = op.sizes("ends");
-  if (begins.size() != axes.size() || ends.size() != axes.size()) {
-    invalid("there are {} axes, {} starts and {} ends", axes.size(), begins.size(), ends.size());
-  }
-  std::vector<bool> dropped(x.rank());
-  for (const int64_t axis : op.integers("decrease_axis")) dropped[checked_axis(axis, x.rank())] = true;
-
-  Shape starts(x.rank(), 0);
-  Shape shape = x.shape();
-  for (size_t i = 0; i < axes.size(); ++i) {
-    const int axis = checked_axis(axes[i], x.rank());
-    // x[i] is exported as the range from i to i + 1, even when that is from -1 to 0.
-    if (dropped[axis] && ends[i] - begins[i] == 1) {
-      starts[axis] = from_start(begins[i], x.size(axis));
-      shape[axis] = 1;
-    } else {
-      starts[axis] = slice_bound(begins[i], x.size(axis));
-      shape[axis] = max(slice_bound(ends[i], x.size(axis)) - starts[axis], 0);
-    }
-  }
-  op.out_scalar_as_declared("Out", without_axes(slice(x, std::move(starts), std::move(shape)), dropped));
 }
 
 // XShape records the input's shape for the gradient, behind a 0 that leaves it without data.
@@ -281,24 +245,6 @@ void define_manipulation(OpRegistry& ops) {
       .pir("split_with_num", {"X", "axis"})
       .pir_lacks({"sections"})
       .lower(lower_split);
-
-  ops.define("slice")
-      .in("Input")
-      .out("Out")
-      .required("axes", AttrType::kInts)
-      .attr("starts", Ints{})
-      .or_tensor("StartsTensor")
-      .or_tensor_list("StartsTensorList")
-      .attr("ends", Ints{})
-      .or_tensor("EndsTensor")
-      .or_tensor_list("EndsTensorList")
-      .attr("infer_flags", Ints{})
-      .attr("decrease_axis", Ints{})
-      .pir("slice", {"Input", "starts", "ends"})
-      .pir_type("axes", AttrType::kLongs)
-      .pir_type("infer_flags", AttrType::kLongs)
-      .pir_type("decrease_axis", AttrType::kLongs)
-      .lower(lower_slice);
 }
 
 }  // namespace sampan

@@ -12,6 +12,8 @@ bool worth_keeping(Value value) {
   if (value.as<Result>() != nullptr) return true;  // Its tuple has been judged.
   const auto is_fixed = [](const Type& type) { return !type.is_array && constant_sizes(type.shape); };
   if (!is_fixed(value.type()) || !std::ranges::all_of(value.type().elements, is_fixed)) return false;
+  if (const auto* slice = value.as<Slice>(); slice != nullptr && !constant_sizes(slice->starts)) return false;
+  if (const auto* pad = value.as<Pad>(); pad != nullptr && !constant_sizes(pad->starts)) return false;
   constexpr int64_t kSmall = 4096;
   Dim operand_elements = 0;
   for (const Value operand : value.operands()) operand_elements = operand_elements + product(operand.shape());

@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "sampan/passes/rules.h"
+#include "sampan/primitives/indexing.h"
+#include "sampan/primitives/ordering.h"
 #include "sampan/primitives/reduction.h"
 
 namespace sampan::rules {
@@ -57,6 +59,20 @@ Rule sink_through(std::string_view name, P (*permute)(const P&, const Axes& undo
               return emit(permute(*m.root.as<P>(), undo), std::move(operands));
             });
           }};
+}
+
+// For a primitive that works along its `axis`, and treats the others alike.
+template <class P>
+P with_axis_moved(const P& primitive, const Axes& undo) {
+  P moved = primitive;
+  moved.axis = inverse(undo)[primitive.axis];
+  return moved;
+}
+
+// For a primitive that has a box: its `starts` and `shape`.
+template <class P>
+P with_box_permuted(const P& primitive, const Axes& undo) {
+  return {permuted(primitive.starts, undo), permuted(primitive.shape, undo)};
 }
 
 // Axes of a reshape's operand and of its result that hold the same elements.
@@ -134,12 +150,12 @@ Rules layout() {
            return m.root.graph().add_primitive(m.root.primitive(), std::move(operands));
          });
        }},
-      sink_through<Concat>("sink_through_concat",
-                           [](const Concat& p, const Axes& undo) { return Concat{inverse(undo)[p.axis]}; }),
-      sink_through<Slice>("sink_through_slice",
-                          [](const Slice& p, const Axes& undo) {
-                            return Slice{permuted(p.starts, undo), permuted(p.shape, undo)};
-                          }),
+      sink_through("sink_through_concat", with_axis_moved<Concat>),
+      sink_through("sink_through_gather", with_axis_moved<Gather>),
+      sink_through("sink_through_arg_reduce", with_axis_moved<ArgReduce>),
+      sink_through("sink_through_arg_sort", with_axis_moved<ArgSort>),
+      sink_through("sink_through_slice", with_box_permuted<Slice>),
+      sink_through("sink_through_pad", with_box_permuted<Pad>),
       sink_through<Reduce>(
           "sink_through_reduce",
           [](const Reduce& p, const Axes& undo) { return Reduce{p.reduction, permuted(p.shape, undo)}; }),

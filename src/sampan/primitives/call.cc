@@ -1,6 +1,9 @@
 #include "sampan/primitives/call.h"
 
+#include <algorithm>
+
 #include "sampan/base/error.h"
+#include "sampan/primitives/movement.h"
 
 namespace sampan {
 
@@ -15,6 +18,15 @@ std::vector<Value> call(Call function, std::vector<Value> operands) {
 
 Shape measure(Value integers) {
   if (std::optional<Shape> known = known_sizes(integers)) return *std::move(known);
+  // Part by part, so that the known sizes in a list stay known.
+  const auto* joined = integers.as<Concat>();
+  if ((integers.as<Reshape>() != nullptr || (joined != nullptr && joined->axis == 0)) &&
+      std::ranges::all_of(integers.operands(),
+                          [](Value part) { return constant_sizes(part.shape()).has_value(); })) {
+    Shape sizes;
+    for (const Value part : integers.operands()) std::ranges::copy(measure(part), std::back_inserter(sizes));
+    return sizes;
+  }
   for (const Value user : integers.users()) {
     if (const auto* earlier = user.as<Measure>()) return earlier->finds;
   }

@@ -1,5 +1,8 @@
 #include "sampan/primitives/indexing.h"
 
+#include <algorithm>
+#include <array>
+
 #include "sampan/base/error.h"
 #include "sampan/primitives/checks.h"
 #include "sampan/primitives/elementwise.h"
@@ -20,7 +23,19 @@ Dim broadcast_with_indices(Graph& graph, const Dim& data, const Dim& indices) {
   return broadcast_size(data, indices);
 }
 
+// The positions that constant indices name in a vector of sizes.
+std::optional<Ints> known_positions(Value sizes, Value indices, bool wraps) {
+  std::optional<Ints> positions = constant_sizes(*known_sizes(indices));
+  if (!positions || sizes.rank() != 1) return std::nullopt;
+  for (int64_t& position : *positions) position = checked_index(position, sizes.size(0).offset(), wraps);
+  return positions;
+}
+
 }  // namespace
+
+void index_out_of_range(int64_t index, int64_t size, bool wraps) {
+  invalid("the index {} is out of range: it must be from {} to {}", index, wraps ? -size : 0, size - 1);
+}
 
 Type Iota::type(Graph& graph, Operands /*operands*/) const {
   graph.require(Relation::kAtLeast, count, 0, "a size of the result would be {0}");
@@ -42,8 +57,17 @@ Value Gather::gradient(const Backward& backward, int operand) const {
   Shape shape = backward.gradient.shape();
   shape[axis] = x.size(axis);
   const Value zeros = broadcast_to(scalar_like(x, 0), shape);
-  return sum_to(scatter(zeros, backward.operand(1), backward.gradient, axis, Scatter::Combine::kAdd),
-                x.shape());
+  const Scatter add{axis, Scatter::Combine::kAdd, wraps};
+  return sum_to(emit(add, {zeros, backward.operand(1), backward.gradient}), x.shape());
+}
+
+std::optional<Shape> Gather::sizes(Operands operands) const {
+  const std::optional<Ints> positions = known_positions(operands[0], operands[1], wraps);
+  if (!positions) return std::nullopt;
+  const Shape values = *known_sizes(operands[0]);
+  Shape picked;
+  for (const int64_t position : *positions) picked.push_back(values[position]);
+  return picked;
 }
 
 Type Scatter::type(Graph& graph, Operands operands) const {
@@ -65,19 +89,57 @@ Value Scatter::gradient(const Backward& backward, int operand) const {
   if (combine != Combine::kAdd && combine != Combine::kReplace) no_gradient_for(kName);
   const Value indices = backward.operand(1);
   const Value updates = backward.operand(2);
-  if (operand == 2) return broadcast_to(gather(backward.gradient, indices, axis), updates.shape());
+  if (operand == 2)
+    return broadcast_to(emit(Gather{axis, wraps}, {backward.gradient, indices}), updates.shape());
   return combine == Combine::kAdd ? backward.gradient
-                                  : scatter(backward.gradient, indices, full_like(updates, 0), axis, combine);
+                                  : emit(*this, {backward.gradient, indices, full_like(updates, 0)});
 }
 
-Value iota(Graph& graph, const Dim& count, DType dtype) { return cast(graph.add(Iota{count}), dtype); }
+std::optional<Shape> Scatter::sizes(Operands operands) const {
+  const std::optional<Ints> positions = known_positions(operands[0], operands[1], wraps);
+  const Shape updates = *known_sizes(operands[2]);
+  if (!positions || positions->size() != updates.size() || combine != Combine::kReplace) return std::nullopt;
+  Shape values = *known_sizes(operands[0]);
+  for (size_t i = 0; i < updates.size(); ++i) values[(*positions)[i]] = updates[i];
+  return values;
+}
 
-Value take(Value x, Value indices, int axis) {
-  Shape along_axis(x.rank(), 1);
-  along_axis.at(axis) = product(indices.shape());
+Type FlatIndex::type(Graph& graph, Operands operands) const {
+  const Value points = operands[0];
+  check_indices(points, std::max(points.rank(), 1));
+  graph.require(Relation::kEqual, points.size(-1), operands[1].size(0),
+                "an index has {} coordinates, not {}");
+  return {DType::kInt64, {points.shape().begin(), points.shape().end() - 1}};
+}
+
+Value progression(Graph& graph, const Dim& start, const Dim& step, const Dim& count) {
+  const int64_t longest = start.constant() && step.constant() ? 4096 : 8;
+  const int64_t length = count.constant().value_or(-1);
+  if (length < 0 || length > longest) return graph.add(Iota{count, start, step});
+  Shape values(length);
+  for (int64_t i = 0; i < length; ++i) values[i] = start + step * i;
+  return graph.add_sizes(DType::kInt64, {length}, std::move(values));
+}
+
+Value iota(Graph& graph, const Dim& count, DType dtype) {
+  return cast(progression(graph, 0, 1, count), dtype);
+}
+
+Value flat_index(Value points, const Shape& box, bool wraps) {
+  return emit(FlatIndex{wraps}, {points, points.graph().add_sizes(DType::kInt64, {std::ssize(box)}, box)});
+}
+
+Value along_axis(Value x, int axis, int rank) {
+  Shape shape(rank, 1);
+  shape.at(axis) = product(x.shape());
+  return reshape(x, std::move(shape));
+}
+
+Value take(Value x, Value indices, int axis, bool wraps) {
+  const Value picked = emit(Gather{axis, wraps}, {x, along_axis(indices, axis, x.rank())});
   Shape shape = x.shape();
   shape.insert(shape.erase(shape.begin() + axis), indices.shape().begin(), indices.shape().end());
-  return reshape(gather(x, reshape(indices, std::move(along_axis)), axis), std::move(shape));
+  return reshape(picked, std::move(shape));
 }
 
 }  // namespace sampan
