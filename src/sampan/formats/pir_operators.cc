@@ -6,6 +6,7 @@
 #include "sampan/base/error.h"
 #include "sampan/formats/slice_ends.h"
 #include "sampan/ops/schema.h"
+#include "sampan/program/edit.h"
 
 namespace sampan::pir {
 namespace {
@@ -162,6 +163,7 @@ OpDesc to_operator(const Operation& operation, Values operands, Values results, 
   }
 
   respell_backward_ends(op, -1, kNoBound);
+  if (op.type == "rnn") remove_slot(op.inputs, "DropoutStateIn");  // A parameter that is never saved.
 
   const std::vector<std::string_view>& outputs = spelling->results;
   for (size_t i = 0; i < std::min(results.size(), outputs.size()); ++i) {

@@ -436,6 +436,11 @@ void rewrite_as_assign(Rewrite& r) {
   if (is_filled(r.op.output("Out"))) r.become("assign", {r.in(r.has("In") ? "In" : "X")});
 }
 
+void rewrite_rnn(Rewrite& r) {
+  const Attributes empty{integers("shape", {0}), integer("dtype", static_cast<int64_t>(DType::kUInt8))};
+  r.set_in("DropoutStateIn", r.before("fill_constant", {}, empty));
+}
+
 using Rule = void (*)(Rewrite&);
 
 constexpr std::pair<std::string_view, Rule> kRules[] = {
@@ -464,6 +469,7 @@ constexpr std::pair<std::string_view, Rule> kRules[] = {
     {"hard_swish", rewrite_hard_swish},
     {"pow", rewrite_pow},
     {"fill_constant", rewrite_fill_constant},
+    {"rnn", rewrite_rnn},
     {"split", rewrite_split},
     {"slice", rewrite_slice},
     {"fake_quantize_range_abs_max", drop_quantizer_state},

@@ -27,6 +27,7 @@ void define_pooling(OpRegistry& ops);
 void define_quantization(OpRegistry& ops);
 void define_reductions(OpRegistry& ops);
 void define_sampling(OpRegistry& ops);
+void define_sequences(OpRegistry& ops);
 void define_tensor_arrays(OpRegistry& ops);
 void define_signals(OpRegistry& ops);
 
@@ -52,6 +53,7 @@ void OpRegistry::define_families() {
   define_quantization(*this);
   define_reductions(*this);
   define_sampling(*this);
+  define_sequences(*this);
   define_tensor_arrays(*this);
   define_signals(*this);
 }

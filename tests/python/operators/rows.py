@@ -94,7 +94,8 @@ def weight(*shape, dtype="float32", span=None):
 
 def fed(values, dtype="float32"):
     """A feed with these values."""
-    return Operand(True, np.shape(_in_run(values, 0)), dtype, values=values)
+    sizes = zip(*(np.shape(_in_run(values, run)) for run in (0, 1)), strict=True)
+    return Operand(True, tuple(a if a == b else Varying(a, b) for a, b in sizes), dtype, values=values)
 
 
 def constant(values, dtype="int32"):

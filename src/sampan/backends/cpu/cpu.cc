@@ -22,6 +22,7 @@ void add_ordering(KernelRegistry& registry, const Loops& loops);
 void add_reductions(KernelRegistry& registry, const Loops& loops);
 void add_regions(KernelRegistry& registry, const Loops& loops);
 void add_sampling(KernelRegistry& registry, const Loops& loops);
+void add_sequences(KernelRegistry& registry, const Loops& loops);
 
 }  // namespace cpu
 
@@ -65,6 +66,7 @@ std::string_view add_cpu_kernels(KernelRegistry& registry) {
   cpu::add_reductions(registry, loops);
   cpu::add_regions(registry, loops);
   cpu::add_sampling(registry, loops);
+  cpu::add_sequences(registry, loops);
 
   return loops.name;
 }

@@ -10,6 +10,7 @@ void add_indexing(KernelRegistry& registry);
 void add_movement(KernelRegistry& registry);
 void add_reductions(KernelRegistry& registry);
 void add_regions(KernelRegistry& registry);
+void add_sequences(KernelRegistry& registry);
 
 }  // namespace reference
 
@@ -20,6 +21,7 @@ void add_reference_kernels(KernelRegistry& registry) {
   reference::add_movement(registry);
   reference::add_reductions(registry);
   reference::add_regions(registry);
+  reference::add_sequences(registry);
 }
 
 }  // namespace sampan
