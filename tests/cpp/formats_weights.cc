@@ -85,9 +85,9 @@ TEST_F(WeightsFile, IsNotNeededWithoutPersistableVariables) {
   EXPECT_TRUE(read_weights(program_of({}), "no such file").empty());
 }
 
-TEST_F(WeightsFile, CannotHoldASparseTable) {
-  const Program program = program_of({{"table", VarKind::kSelectedRows, TensorDesc{}, true}});
-  EXPECT_THAT([&] { parse_weights(program, all_); }, fails_with("SelectedRows", ErrorKind::kUnimplemented));
+TEST_F(WeightsFile, CannotHoldAVocabulary) {
+  const Program program = program_of({{"words", VarKind::kVocab, TensorDesc{}, true}});
+  EXPECT_THAT([&] { parse_weights(program, all_); }, fails_with("another kind", ErrorKind::kUnimplemented));
 }
 
 }  // namespace

@@ -29,7 +29,7 @@ DTYPE_CODES = {
     "complex64": 23,
     "complex128": 24,
 }
-DENSE_TENSOR, FEED_MINIBATCH, FETCH_LIST, STEP_SCOPES, TENSOR_ARRAY = 7, 9, 10, 11, 13
+DENSE_TENSOR, SELECTED_ROWS, FEED_MINIBATCH, FETCH_LIST, STEP_SCOPES, TENSOR_ARRAY = 7, 8, 9, 10, 11, 13
 
 # For each attribute type: Paddle's code, and the field of OpDesc.Attr that holds the value.
 ATTRIBUTE_TYPES = {
@@ -171,6 +171,11 @@ def tensor_record(array):
     return struct.pack("<IQIi", 0, 0, 0, len(desc)) + desc + array.tobytes()
 
 
+def sparse_record(ids, height, rows):
+    """A SelectedRows as its file holds it: the ids and the height take the place of the LoD."""
+    return struct.pack(f"<IQ{len(ids)}qq", 0, len(ids), *ids, height) + tensor_record(rows)[12:]
+
+
 def _as_list(value):
     return list(value) if isinstance(value, list | tuple) else [value]
 
@@ -205,6 +210,8 @@ def _var_desc(var):
     if var.kind == DENSE_TENSOR:
         levels = _field(2, var.lod_level) if var.lod_level else b""
         var_type += _field(3, _field(1, _tensor_desc(var.dtype, var.shape)) + levels)
+    if var.kind == SELECTED_ROWS:
+        var_type += _field(2, _tensor_desc(var.dtype, var.shape))
     return _field(1, var.name) + _field(2, var_type) + _field(3, var.persistable)
 
 

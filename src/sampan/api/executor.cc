@@ -3,6 +3,7 @@
 #include "sampan/api/executor.h"
 
 #include <algorithm>
+#include <map>
 #include <ranges>
 #include <set>
 
@@ -11,6 +12,7 @@
 #include "sampan/formats/model_files.h"
 #include "sampan/ops/lower_program.h"
 #include "sampan/passes/program/prune.h"
+#include "sampan/program/sparse_table.h"
 
 namespace sampan {
 namespace {
@@ -101,6 +103,7 @@ struct Executor::Request {
 struct Executor::Compiled {
   Request request;
   Weights constants;
+  std::map<std::string, SparseTable> tables;
   std::vector<TensorSpec> state;  // The scope's variables that are written back, or that have a LoD.
   std::optional<Model> model;     // Its outputs are the fetches, and then what is to be stored.
 
@@ -120,6 +123,9 @@ struct Executor::Compiled {
     for (const std::string& name : needs.sources) {
       if (std::ranges::binary_search(fed, name)) continue;
       const VarDesc* var = program.blocks[0].vars.find(name);
+      if (const SelectedRows* table =
+              var != nullptr && var->persistable ? scope.find_selected_rows(name) : nullptr)
+        tables.emplace(name, SparseTable{table->rows, table->height, table->value.tensor});
       const LodTensor* weight = var != nullptr && var->persistable ? scope.find_lod_tensor(name) : nullptr;
       if (weight == nullptr && std::ranges::binary_search(inputs, name))
         invalid("the input '{}' was not fed; the program's inputs are {}", name, listed(inputs));
@@ -135,7 +141,9 @@ struct Executor::Compiled {
     part.blocks.assign(needs.blocks.begin(), needs.blocks.end());
     part.pinned = needs.cuts;
     part.optional_outputs.assign(needs.updated.begin(), needs.updated.end());
-    model.emplace(lower_part(program, constants, part), LoadOptions());
+    Weights weights = constants;
+    for (const auto& [name, table] : tables) put_table(weights, name, table);
+    model.emplace(lower_part(program, weights, part), LoadOptions());
   }
 
   bool suits(const Scope& scope) const {
@@ -147,7 +155,13 @@ struct Executor::Compiled {
       const LodTensor* now = scope.find_lod_tensor(spec.name);
       return now != nullptr && spec_of(spec.name, *now) == spec;
     };
-    return std::ranges::all_of(constants, is_unchanged) && std::ranges::all_of(state, keeps_its_type);
+    const auto keeps_its_rows = [&](const auto& table) {
+      const SelectedRows* now = scope.find_selected_rows(table.first);
+      return now != nullptr && is_same(now->value.tensor, table.second.values) &&
+             now->rows == table.second.ids;
+    };
+    return std::ranges::all_of(constants, is_unchanged) && std::ranges::all_of(tables, keeps_its_rows) &&
+           std::ranges::all_of(state, keeps_its_type);
   }
 };
 

@@ -9,6 +9,7 @@
 #include "sampan/ops/lower_program.h"
 #include "sampan/ops/lowering.h"
 #include "sampan/program/edit.h"
+#include "sampan/program/sparse_table.h"
 
 namespace sampan {
 namespace {
@@ -34,6 +35,11 @@ Lowered lower_on(const Program& program, const Scope& scope, bool shapes_suffice
   for (const std::string& name : variables_in(op.inputs)) {
     const std::shared_ptr<Variable> variable = scope.find_var(name);
     if (!variable) fail(ErrorKind::kNotFound, "{}: the scope has no variable '{}'", op.type, name);
+    if (const SelectedRows* table = scope.find_selected_rows(name);
+        table != nullptr && op.type.starts_with("lookup_table")) {
+      put_table(constants, name, {table->rows, table->height, table->value.tensor});
+      continue;
+    }
     const LodTensor* value = variable->get_if<LodTensor>();
     if (value == nullptr && variable->is_initialized())
       unimplemented("{}: '{}' must be a LoDTensor, but it is {}", op.type, name, variable->kind_name());

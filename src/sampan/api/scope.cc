@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "sampan/base/error.h"
+#include "sampan/program/sparse_table.h"
 
 namespace sampan {
 
@@ -55,6 +56,12 @@ const LodTensor* Scope::find_lod_tensor(std::string_view name) const {
   return value != nullptr && value->tensor.defined() ? value : nullptr;
 }
 
+const SelectedRows* Scope::find_selected_rows(std::string_view name) const {
+  const std::shared_ptr<Variable> variable = find_var(name);
+  const SelectedRows* table = variable ? variable->get_if<SelectedRows>() : nullptr;
+  return table != nullptr && table->value.tensor.defined() ? table : nullptr;
+}
+
 void Scope::set_tensor(std::string_view name, Tensor tensor) {
   set_weights({{std::string(name), std::move(tensor)}});
 }
@@ -63,24 +70,43 @@ Weights Scope::weights_of(const Program& program) const {
   Weights weights;
   for (const VarDesc* var : stored_variables(program)) {
     if (const Tensor* tensor = find_tensor(var->name)) weights.emplace(var->name, *tensor);
+    if (const SelectedRows* table = find_selected_rows(var->name))
+      put_table(weights, var->name, {table->rows, table->height, table->value.tensor});
   }
   return weights;
 }
 
 void Scope::set_weights(const Weights& weights) {
-  set_lod_tensors(as_lod_tensors({weights.begin(), weights.end()}));
+  NamedLodTensors dense;
+  std::map<std::string_view, SparseTable> tables;
+  for (const auto& [name, tensor] : weights) {
+    if (std::optional<SparseTable> table = find_table(weights, name)) {
+      require_room_for<SelectedRows>(name, "a SelectedRows");
+      tables.emplace(name, *std::move(table));
+    } else if (!is_part_of_table(weights, name)) {
+      dense.emplace_back(name, LodTensor{tensor});
+    }
+  }
+  set_lod_tensors(dense);
+  for (auto& [name, table] : tables)
+    found_or_new(name)->selected_rows() = {std::move(table.ids), table.height, {table.values}};
 }
 
 void Scope::set_lod_tensors(const NamedLodTensors& values) {
-  for (const auto& [name, value] : values) {
-    const std::shared_ptr<Variable> found = find_var(name);
-    if (found && found->is_initialized() && found->get_if<LodTensor>() == nullptr)
-      invalid("'{}' must be a LoDTensor, but the scope has {} there", name, found->kind_name());
-  }
-  for (const auto& [name, value] : values) {
-    const std::shared_ptr<Variable> found = find_var(name);
-    (found ? found : var(name))->tensor() = value;
-  }
+  for (const auto& [name, value] : values) require_room_for<LodTensor>(name, "a LoDTensor");
+  for (const auto& [name, value] : values) found_or_new(name)->tensor() = value;
+}
+
+template <class Kind>
+void Scope::require_room_for(std::string_view name, std::string_view kind) const {
+  const std::shared_ptr<Variable> found = find_var(name);
+  if (found && found->is_initialized() && found->get_if<Kind>() == nullptr)
+    invalid("'{}' must be {}, but the scope has {} there", name, kind, found->kind_name());
+}
+
+std::shared_ptr<Variable> Scope::found_or_new(std::string_view name) {
+  const std::shared_ptr<Variable> found = find_var(name);
+  return found ? found : var(name);
 }
 
 }  // namespace sampan

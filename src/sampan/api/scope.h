@@ -40,6 +40,9 @@ class Scope {
   // Gives the variable that `find_var` finds, or else a new one here, these elements and no LoD.
   void set_tensor(std::string_view name, Tensor tensor);
 
+  // Null unless `find_var` gives a SelectedRows whose values have been set.
+  const SelectedRows* find_selected_rows(std::string_view name) const;
+
   // The values that it has for the program's persistable variables.
   Weights weights_of(const Program& program) const;
   // Sets all of them or, if one is a variable of another kind, throws and sets none.
@@ -47,6 +50,10 @@ class Scope {
   void set_lod_tensors(const NamedLodTensors& values);
 
  private:
+  template <class Kind>
+  void require_room_for(std::string_view name, std::string_view kind) const;
+  std::shared_ptr<Variable> found_or_new(std::string_view name);
+
   Scope* parent_ = nullptr;
   int depth_ = 0;
   std::vector<std::shared_ptr<Scope>> kids_;

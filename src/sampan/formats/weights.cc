@@ -1,5 +1,6 @@
 // Paddle's weight records. Each is: u32 version, u64 count of LoD levels, the levels (u64 length in bytes,
-// then offsets), u32 version, i32 length of a TensorDesc, that message, and the elements.
+// then offsets), u32 version, i32 length of a TensorDesc, that message, and the elements. A sparse table has,
+// in place of the LoD, a u64 count of ids, those as i64, and its i64 height.
 #include "sampan/formats/weights.h"
 
 #include <algorithm>
@@ -13,6 +14,7 @@
 #include "sampan/formats/content.h"
 #include "sampan/formats/model_files.h"
 #include "sampan/formats/program_desc.h"
+#include "sampan/program/sparse_table.h"
 
 namespace sampan {
 namespace {
@@ -76,10 +78,21 @@ void read_version(Cursor& cursor) {
   }
 }
 
-TensorDesc read_header(Cursor& cursor) {
-  read_version(cursor);
+void skip_lod(Cursor& cursor) {
   for (auto levels = cursor.integer<uint64_t>(); levels > 0; --levels)
     cursor.skip(cursor.integer<uint64_t>());
+}
+
+Ints read_ids(Cursor& cursor) {
+  const auto count = cursor.integer<uint64_t>();
+  cursor.require(count);  // First, so that the product cannot overflow.
+  cursor.require(count * sizeof(int64_t));
+  Ints ids(count);
+  cursor.read(std::as_writable_bytes(std::span(ids)));
+  return ids;
+}
+
+TensorDesc read_header(Cursor& cursor) {
   read_version(cursor);
   const auto length = cursor.integer<uint32_t>();
   const int64_t offset = cursor.offset();
@@ -111,19 +124,21 @@ int64_t claimed_bytes(const TensorDesc& stored) {
   }
 }
 
-const TensorDesc& declared_type(const VarDesc& var) {
-  if (var.kind != VarKind::kDenseTensor) {
-    unimplemented("only dense tensors can be weights, but this is {}", var.kind == VarKind::kSelectedRows
-                                                                           ? "a sparse table (SelectedRows)"
-                                                                           : "another kind of variable");
-  }
+bool is_sparse(const VarDesc& var) { return var.kind == VarKind::kSelectedRows; }
+
+// A sparse table declares its height, and holds any number of rows.
+TensorDesc declared_type(const VarDesc& var) {
+  if (var.kind != VarKind::kDenseTensor && !is_sparse(var))
+    unimplemented(
+        "only dense tensors and sparse tables can be weights, but this is another kind of variable");
   if (!var.tensor) invalid("the program gives it no type");
-  return *var.tensor;
+  TensorDesc type = *var.tensor;
+  if (is_sparse(var) && !type.shape.empty()) type.shape[0] = -1;
+  return type;
 }
 
-Tensor read_record(Cursor& cursor, const VarDesc& var) {
-  const TensorDesc& declared = declared_type(var);
-  const int64_t offset = cursor.offset();
+// `offset` is that of its record.
+Tensor read_tensor(Cursor& cursor, const TensorDesc& declared, int64_t offset) {
   TensorDesc stored = read_header(cursor);
   if (!fits(stored, declared)) {
     invalid("the program declares {}, but the record at byte {} holds {}; are these another model's weights?",
@@ -133,6 +148,19 @@ Tensor read_record(Cursor& cursor, const VarDesc& var) {
   Tensor tensor(stored.dtype, std::move(stored.shape));
   cursor.read({tensor.data(), static_cast<size_t>(tensor.bytes())});
   return tensor;
+}
+
+void read_record(Cursor& cursor, const VarDesc& var, Weights& weights) {
+  const TensorDesc declared = declared_type(var);
+  const int64_t offset = cursor.offset();
+  read_version(cursor);
+  if (is_sparse(var)) {
+    put_table(weights, var.name,
+              {read_ids(cursor), cursor.integer<int64_t>(), read_tensor(cursor, declared, offset)});
+  } else {
+    skip_lod(cursor);
+    weights.emplace(var.name, read_tensor(cursor, declared, offset));
+  }
 }
 
 void check_content(Cursor cursor) {
@@ -150,7 +178,7 @@ void read_records(Cursor cursor, Variables variables, Weights& weights) {
               variables.size(), cursor.offset(), index, var.name);
     }
     try {
-      weights.emplace(var.name, read_record(cursor, var));
+      read_record(cursor, var, weights);
     } catch (const Error& error) {
       throw error.within(text("weight '{}'", var.name));
     }
@@ -175,8 +203,18 @@ std::string bytes_of(Integer value) {
   return {reinterpret_cast<const char*>(&value), sizeof(value)};
 }
 
+// What a record has between its two versions.
+std::string lod_or_ids(const VarDesc& var, const Weights& weights) {
+  if (!is_sparse(var)) return bytes_of(uint64_t{0});
+  const std::optional<SparseTable> table = find_table(weights, var.name);
+  if (!table) invalid("the program declares a sparse table, but its value is dense");
+  std::string bytes = bytes_of(uint64_t{table->ids.size()});
+  for (const int64_t id : table->ids) bytes += bytes_of(id);
+  return bytes + bytes_of(table->height);
+}
+
 WeightRecord record_of(const VarDesc& var, const Weights& weights) {
-  const TensorDesc& declared = declared_type(var);
+  const TensorDesc declared = declared_type(var);
   const auto found = weights.find(var.name);
   if (found == weights.end() || !found->second.defined()) invalid("it has no value");
   const Tensor& tensor = found->second;
@@ -187,7 +225,7 @@ WeightRecord record_of(const VarDesc& var, const Weights& weights) {
   const std::string desc = serialize_tensor_desc(given);
   const std::string version = bytes_of(uint32_t{0});
   return {&var,
-          version + bytes_of(uint64_t{0}) + version + bytes_of(static_cast<int32_t>(desc.size())) + desc,
+          version + lod_or_ids(var, weights) + version + bytes_of(static_cast<int32_t>(desc.size())) + desc,
           {tensor.as<const char>(), static_cast<size_t>(tensor.bytes())}};
 }
 

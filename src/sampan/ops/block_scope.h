@@ -40,6 +40,7 @@ class BlockScope {
   BlockScope(const Program& program, int block, Graph& graph, Typing& typing);
 
   Graph& graph() const { return graph_; }
+  const Weights& weights() const { return weights_; }
   // Null when compiling.
   Typing* typing() const { return typing_; }
 

@@ -53,7 +53,14 @@ def ctc_loss(name, classes, blank, labels, lengths, label_lengths):
     def build(*operands):
         return F.ctc_loss(*operands, blank=blank, reduction="none")
 
-    return api(name, build, feed(6, len(lengths), classes), fed(labels, "int32"), fed(lengths, "int64"), fed(label_lengths, "int64"))
+    return api(
+        name,
+        build,
+        feed(6, len(lengths), classes),
+        fed(labels, "int32"),
+        fed(lengths, "int64"),
+        fed(label_lengths, "int64"),
+    )
 
 
 def distance(name, normalized, *operands):
@@ -74,8 +81,22 @@ def drawn(index):
         decoding(f"decoding_{index}", sequences([lengths], tags)),
         likelihood(f"likelihood_{index}", sequences([lengths], tags), Label=tokens([lengths])),
         viterbi(f"viterbi_{index}", feed(count, 7, tags), fed(lengths, "int64"), has_ends=bool(index % 2)),
-        op(f"align_{index}", "ctc_align", "Output", Input=tokens([lengths]), blank=index, merge_repeated=bool(index % 2)),
-        ctc_loss(f"ctc_{index}", tags, index, random.randint(index + 1, tags + index, (count, 2)) % tags, lengths, short),
+        op(
+            f"align_{index}",
+            "ctc_align",
+            "Output",
+            Input=tokens([lengths]),
+            blank=index,
+            merge_repeated=bool(index % 2),
+        ),
+        ctc_loss(
+            f"ctc_{index}",
+            tags,
+            index,
+            random.randint(index + 1, tags + index, (count, 2)) % tags,
+            lengths,
+            short,
+        ),
         distance(f"distance_{index}", bool(index % 2), *padded),
     ]
 
@@ -93,20 +114,84 @@ ROWS = [
     viterbi("viterbi_one_step", feed(3, 2, 4, dtype="float64"), fed([1, 2, 1], "int64"), has_ends=True),
     op("align_gaps", "ctc_align", "Output", Input=tokens(GAPS, dtype="int32"), blank=2),
     op("align_to_nothing", "ctc_align", "Output", Input=with_lod([[2, 1]], fed([[0], [0], [0]], "int64"))),
-    op("align_padded", "ctc_align", ("Output", "OutputLength"), Input=padded_tokens(N, 5), InputLength=COLUMN, padding_value=-7),
+    op(
+        "align_padded",
+        "ctc_align",
+        ("Output", "OutputLength"),
+        Input=padded_tokens(N, 5),
+        InputLength=COLUMN,
+        padding_value=-7,
+    ),
     ctc_loss("ctc_repeats", 4, 3, [[1, 1, 2], [0, 0, 0], [2, 1, 0]], [6, 4, 3], [3, 3, 0]),
-    op("ctc_packed", "warpctc", "Loss", "WarpCTCGrad", Logits=sequences(LENGTHS, 4), Label=tokens(Varying([[1, 2, 1]], [[2]]), (1, 4), "int32"), norm_by_times=True),
-    op("distance_packed", "edit_distance", ("Out", "SequenceNum"), Hyps=tokens(GAPS), Refs=tokens(Varying([[2, 2, 0, 4]], [[3, 1]]))),
+    op(
+        "ctc_packed",
+        "warpctc",
+        "Loss",
+        "WarpCTCGrad",
+        Logits=sequences(LENGTHS, 4),
+        Label=tokens(Varying([[1, 2, 1]], [[2]]), (1, 4), "int32"),
+        norm_by_times=True,
+    ),
+    op(
+        "distance_packed",
+        "edit_distance",
+        ("Out", "SequenceNum"),
+        Hyps=tokens(GAPS),
+        Refs=tokens(Varying([[2, 2, 0, 4]], [[3, 1]])),
+    ),
 ]
 
 SCORES = {"Emission": sequences(LENGTHS, 3), "Transition": weight(5, 3)}
 REFUSALS = [
-    refused("square_transitions", "crf_decoding", "3 rows", out="ViterbiPath", **SCORES | {"Transition": weight(3, 3)}),
+    refused(
+        "square_transitions",
+        "crf_decoding",
+        "3 rows",
+        out="ViterbiPath",
+        **SCORES | {"Transition": weight(3, 3)},
+    ),
     refused("few_labels", "crf_decoding", "2 labels", out="ViterbiPath", Label=padded_tokens(2, 1), **SCORES),
-    refused("wild_label", "linear_chain_crf", "from 0 to 2", out="LogLikelihood", Label=tokens(LENGTHS, (3, 9)), **SCORES),
-    refused("long_path", "viterbi_decode", "from 0 to 2", out=("Scores", "Path"), Input=feed(1, 2, 3), Transition=weight(3, 3), Length=fed([3], "int64")),
+    refused(
+        "wild_label",
+        "linear_chain_crf",
+        "from 0 to 2",
+        out="LogLikelihood",
+        Label=tokens(LENGTHS, (3, 9)),
+        **SCORES,
+    ),
+    refused(
+        "long_path",
+        "viterbi_decode",
+        "from 0 to 2",
+        out=("Scores", "Path"),
+        Input=feed(1, 2, 3),
+        Transition=weight(3, 3),
+        Length=fed([3], "int64"),
+    ),
     refused("float_path", "ctc_align", "integers", out="Output", Input=sequences(LENGTHS, 1)),
-    refused("wild_blank", "warpctc", "'blank' is 4", out="Loss", Logits=sequences(LENGTHS, 4), Label=tokens(LENGTHS), blank=4),
-    refused("wild_class", "warpctc", "from 0 to 3", out="Loss", Logits=sequences(LENGTHS, 4), Label=tokens(LENGTHS, (4, 9))),
-    refused("empty_reference", "edit_distance", "reference 0 is empty", Hyps=tokens(GAPS), Refs=tokens(GAPS), normalized=True),
+    refused(
+        "wild_blank",
+        "warpctc",
+        "'blank' is 4",
+        out="Loss",
+        Logits=sequences(LENGTHS, 4),
+        Label=tokens(LENGTHS),
+        blank=4,
+    ),
+    refused(
+        "wild_class",
+        "warpctc",
+        "from 0 to 3",
+        out="Loss",
+        Logits=sequences(LENGTHS, 4),
+        Label=tokens(LENGTHS, (4, 9)),
+    ),
+    refused(
+        "empty_reference",
+        "edit_distance",
+        "reference 0 is empty",
+        Hyps=tokens(GAPS),
+        Refs=tokens(GAPS),
+        normalized=True,
+    ),
 ]

@@ -111,12 +111,23 @@ def gru(name, units=3, lengths=LENGTHS, **arguments):
 def drawn_fluid(make, index):
     random = generator(make.__name__, index)
     lengths = Varying(*([random.randint(1, 5, random.randint(1, 4)).tolist()] for _ in range(2)))
-    flags = {name: bool(random.randint(2)) for name in ("is_reverse", "peepholes" if make is lstm else "origin_mode")}
+    flags = {
+        name: bool(random.randint(2))
+        for name in ("is_reverse", "peepholes" if make is lstm else "origin_mode")
+    }
     return make(f"fluid_{make.__name__}_{index}", random.randint(1, 20), lengths, **flags)
 
 
 def fusion_lstm(name, peepholes, **arguments):
-    scratch = ("XX", "BatchedInput", "BatchedHidden", "BatchedCell", "ReorderedH0", "ReorderedC0", "CheckedCell")
+    scratch = (
+        "XX",
+        "BatchedInput",
+        "BatchedHidden",
+        "BatchedCell",
+        "ReorderedH0",
+        "ReorderedC0",
+        "CheckedCell",
+    )
     slots = {"X": sequences(LENGTHS, 2), "WeightX": small(2, 12), "WeightH": small(3, 12)}
     slots["Bias"] = small(1, 21 if peepholes else 12)
     return op(name, "fusion_lstm", ("Hidden", "Cell"), scratch, use_peepholes=peepholes, **slots, **arguments)
@@ -124,7 +135,25 @@ def fusion_lstm(name, peepholes, **arguments):
 
 def fusion_gru(name, **arguments):
     slots = {"X": sequences(LENGTHS, 2), "WeightX": small(2, 9), "WeightH": small(3, 9)}
-    return op(name, "fusion_gru", "Hidden", ("ReorderedH0", "XX", "BatchedInput", "BatchedOut"), **slots, **arguments)
+    return op(
+        name,
+        "fusion_gru",
+        "Hidden",
+        ("ReorderedH0", "XX", "BatchedInput", "BatchedOut"),
+        **slots,
+        **arguments,
+    )
+
+
+def fusion_gru_origin():
+    """Paddle's own kernel ignores `origin_mode`, which only oneDNN's honours, so `gru` stands in."""
+
+    def unfused(p, x, input_weights, hidden_weights):
+        slots = {"Input": p.op("mul", X=x, Y=input_weights), "Weight": hidden_weights}
+        return p.op("gru", ("Hidden", *GRU_SCRATCH), origin_mode=True, **slots)[0]
+
+    row = fusion_gru("fusion_gru_origin", origin_mode=True)
+    return replace(row, stand_in=raw(row.name, unfused, *row.operands))
 
 
 def gru_unit(name, units=3, **arguments):
@@ -150,14 +179,19 @@ ROWS = [
     fusion_lstm("fusion_lstm", peepholes=False),
     fusion_lstm("fusion_lstm_states", peepholes=True, H0=STATE, C0=STATE, is_reverse=True, use_seq=False),
     fusion_gru("fusion_gru"),
-    fusion_gru("fusion_gru_state", H0=STATE, Bias=small(1, 9), is_reverse=True, use_seq=False, origin_mode=True),
+    fusion_gru("fusion_gru_state", H0=STATE, Bias=small(1, 9), is_reverse=True, use_seq=False),
+    fusion_gru_origin(),
     gru_unit("gru_unit"),
     gru_unit("gru_unit_origin", 5, Bias=small(1, 15), origin_mode=True, activation=3, gate_activation=2),
 ]
 
 
 def wrong_rnn(name, mentions, error=ValueError, **changes):
-    slots = {"Input": feed(4, 2, 2), "PreState": feed(1, 2, 3), "WeightList": stack_weights("GRU", 2, 3, 1, 1)}
+    slots = {
+        "Input": feed(4, 2, 2),
+        "PreState": feed(1, 2, 3),
+        "WeightList": stack_weights("GRU", 2, 3, 1, 1),
+    }
     arguments = slots | {"mode": "GRU", "hidden_size": 3} | changes
     return refused(name, "rnn", mentions, error, out=("Out", "State"), **arguments)
 
@@ -174,5 +208,13 @@ REFUSALS = [
     wrong_rnn("training_dropout", "dropout", NotImplementedError, num_layers=2, dropout_prob=0.5),
     refused("no_lod", "gru", "needs a LoD", out="Hidden", Input=feed(4, 9), Weight=small(3, 9)),
     refused("gates", "gru", ["8", "9"], out="Hidden", Input=sequences(LENGTHS, 8), Weight=small(3, 9)),
-    refused("no_peepholes", "lstm", ["Bias", "21"], out=("Hidden", "Cell"), Input=sequences(LENGTHS, 12), Weight=small(3, 12), Bias=small(1, 12)),
+    refused(
+        "no_peepholes",
+        "lstm",
+        ["Bias", "21"],
+        out=("Hidden", "Cell"),
+        Input=sequences(LENGTHS, 12),
+        Weight=small(3, 12),
+        Bias=small(1, 12),
+    ),
 ]

@@ -23,6 +23,7 @@ void add_reductions(KernelRegistry& registry, const Loops& loops);
 void add_regions(KernelRegistry& registry, const Loops& loops);
 void add_sampling(KernelRegistry& registry, const Loops& loops);
 void add_sequences(KernelRegistry& registry, const Loops& loops);
+void add_sparse(KernelRegistry& registry);
 
 }  // namespace cpu
 
@@ -67,6 +68,7 @@ std::string_view add_cpu_kernels(KernelRegistry& registry) {
   cpu::add_regions(registry, loops);
   cpu::add_sampling(registry, loops);
   cpu::add_sequences(registry, loops);
+  cpu::add_sparse(registry);
 
   return loops.name;
 }

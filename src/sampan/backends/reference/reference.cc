@@ -11,6 +11,7 @@ void add_movement(KernelRegistry& registry);
 void add_reductions(KernelRegistry& registry);
 void add_regions(KernelRegistry& registry);
 void add_sequences(KernelRegistry& registry);
+void add_sparse(KernelRegistry& registry);
 
 }  // namespace reference
 
@@ -22,6 +23,7 @@ void add_reference_kernels(KernelRegistry& registry) {
   reference::add_reductions(registry);
   reference::add_regions(registry);
   reference::add_sequences(registry);
+  reference::add_sparse(registry);
 }
 
 }  // namespace sampan

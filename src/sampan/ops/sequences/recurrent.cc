@@ -83,15 +83,18 @@ class Stack {
   std::vector<Value> unflattened(Value all) const {
     const Value flat = reshape(all, {product(all.shape())});
     const Dim gates = form_.gates() * units_;
+    // The input's width is taken from W, where it is a constant.
+    const Dim others = (layers_ - 1) * directions_ * units_ + layers_ * (units_ + 2);
+    const Dim width = floor_div(flat.size(0), gates * directions_) - others;
+    op_.graph().require(Relation::kMultipleOf, flat.size(0), gates * directions_,
+                        "W has {} elements for {} gates");
+    op_.graph().unify(width, op_.in("Input").size(2), "W is for inputs of width {}, but Input has {}");
     std::vector<Shape> shapes;
     for (int64_t i = 0; i < layers_ * directions_; ++i) {
-      shapes.push_back({gates, i < directions_ ? op_.in("Input").size(2) : directions_ * units_});
+      shapes.push_back({gates, i < directions_ ? width : directions_ * units_});
       shapes.push_back({gates, units_});
     }
     shapes.resize(2 * shapes.size(), {gates});
-    Dim needed = 0;
-    for (const Shape& shape : shapes) needed = needed + product(shape);
-    op_.graph().unify(flat.size(0), needed, "W has {} elements, but the cells need {}");
     std::vector<Value> list;
     for (Dim start = 0; const Shape& shape : shapes) {
       list.push_back(reshape(slice_axis(flat, 0, start, product(shape)), shape));
@@ -351,7 +354,8 @@ OpSchema& as_gru(OpSchema& op) {
 void define_recurrent(OpRegistry& ops) {
   using enum Arity;
   // PIR's fifth operand is room for the dropout state. Its reader drops that, and its writer makes one.
-  as_stack(ops.define("rnn").in("Input").in("PreState", kList).in("WeightList", kList)).in("DropoutStateIn", kOptional)
+  as_stack(ops.define("rnn").in("Input").in("PreState", kList).in("WeightList", kList))
+      .in("DropoutStateIn", kOptional)
       .out("Out")
       .out("State", kList)
       .out("DropoutState", kOptional)
