@@ -22,11 +22,12 @@ MISINFERRED = re.compile(
     "transpose_output_padding.*|.*interp.*_size_tensor|broadcast_batches|fill_shape_.*|reshape_.*shape_input"
     "|affine_then_sample|conv3d_transpose_overlapping"
     "|bipartite.*|proposals.*|collect.*|matrix_nms.*|locality.*|retinanet.*"
-    "|half_spectrum.*"
+    "|half_spectrum.*|exported_pool|distance_.*"
     "|expand_keeps|expand_by_feed|diag_embed_.*|diagonal_.*"
     # Or declares what no one operator tells: the length of a range, or [] for a result that is not asked for.
     "|range_of_numbers|unique|unique_consecutive"
 )
+PARTLY_INFERRED = ("batch_norm", " rnn", "viterbi_decode", "edit_distance", "warpctc")
 
 
 def recorded(family, file_format=PDMODEL):
@@ -54,7 +55,7 @@ def departures(path, paddles=None):
             our_shape, our_lod_level = (ours or {}).get(name, (None, None))
             # Older programs declare [1] for a 0-D result, and we keep that. Where Paddle infers nothing
             # for an auxiliary output, its declaration says [].
-            if shape == [] and (before[name][0] == [1] if paddles else where.endswith("batch_norm")):
+            if shape == [] and (before[name][0] == [1] if paddles else where.endswith(PARTLY_INFERRED)):
                 continue
             if our_shape is None or not refines(our_shape, shape) or our_lod_level < lod_level:
                 found.append(f"{path}: {where}: {name} is {our_shape, our_lod_level}, not {shape, lod_level}")

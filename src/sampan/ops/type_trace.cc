@@ -51,10 +51,10 @@ bool widen(TensorDesc& type, const TensorDesc& other) {
 // A symbolic value, and what the compiler's types leave out.
 struct Symbolic {
   Value value;
-  int lod_level = 0;
+  std::vector<Value> lod;
 
   TensorDesc desc() const {
-    TensorDesc tensor{value.dtype(), {}, lod_level};
+    TensorDesc tensor{value.dtype(), {}, static_cast<int>(lod.size())};
     for (const Dim& size : value.shape()) tensor.shape.push_back(size.constant().value_or(-1));
     return tensor;
   }
@@ -108,7 +108,7 @@ class Tracer {
   Symbolic unknown_of(const TensorDesc& tensor) {
     Type type{tensor.dtype};
     for (const int64_t size : tensor.shape) type.shape.push_back(size < 0 ? graph_.add_symbol(-1) : size);
-    return {graph_.add_input(std::move(type)), tensor.lod_level};
+    return {graph_.add_input(std::move(type)), add_lod_inputs(graph_, tensor.lod_level)};
   }
 
   std::pair<int, std::string_view> key(int block, std::string_view name) const {
@@ -136,12 +136,12 @@ class Tracer {
     BlockScope scope(program_, block, graph_, typing);
     for (const auto& [name, input] : inputs) {
       scope.write(name, input.value);
-      if (input.lod_level > 0) scope.set_lod(name, add_lod_inputs(graph_, input.lod_level));
+      if (!input.lod.empty()) scope.set_lod(name, input.lod);
     }
     scope.lower_operator(op, position);
     Symbolics outputs;
     for (const std::string_view name : names_in(op.outputs)) {
-      if (scope.has_value(name)) outputs[name] = {scope.read(name), static_cast<int>(scope.lod(name).size())};
+      if (scope.has_value(name)) outputs[name] = {scope.read(name), scope.lod(name)};
     }
     return outputs;
   }

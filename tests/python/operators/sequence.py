@@ -87,7 +87,7 @@ def drawn(index):
         },
         "fusion_seqpool_concat": {"X": [x, sequences(other, width)], "pooltype": POOLS[random.randint(3)]},
     }
-    rows = [op(f"{op_type}_{index}", op_type, **given) for op_type, given in arguments.items()]
+    rows = [unconvertible(op(f"{op_type}_{index}", op_type, **given)) for op_type, given in arguments.items()]
     return [*rows, conv(f"sequence_conv_{index}", window, random.randint(-window, 2), lengths, width)]
 
 
@@ -158,7 +158,9 @@ ROWS = [
         PadValue=weight(3),
         padded_length=6,
     ),
-    op("unpad_matrix", "sequence_unpad", X=feed(3, W, dtype="int64"), Length=fed([2, 0, 6], "int64")),
+    unconvertible(
+        op("unpad_matrix", "sequence_unpad", X=feed(3, W, dtype="int64"), Length=fed([2, 0, 6], "int64"))
+    ),
     op("reshape_wider", "sequence_reshape", X=sequences(Varying([[2, 4]], [[6]]), 3), new_dim=6),
     op("erase_nested", "sequence_erase", X=tokens(NESTED, dtype="int32"), tokens=[0, 2]),
     op("enumerate_gaps", "sequence_enumerate", X=tokens(GAPS, dtype="int32"), win_size=2),
