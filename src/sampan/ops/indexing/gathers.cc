@@ -1,6 +1,7 @@
 // Operators that read at the positions that a tensor holds.
 #include "sampan/base/error.h"
 #include "sampan/ops/indexing/support.h"
+#include "sampan/ops/sparse.h"
 #include "sampan/primitives/call.h"
 #include "sampan/primitives/checks.h"
 #include "sampan/primitives/elementwise.h"
@@ -90,13 +91,14 @@ void lower_gather_tree(Lowering& op) {
   op.out("Out", gather(ids, call({"gather_tree", {parents.type()}, {}, trace_beams}, {parents})[0], 2));
 }
 
-// The row `padding_idx` reads as zeros.
-void look_up(Lowering& op, Value ids) {
+// The row `padding_idx` reads as zeros, and with `forgives` so does one that a sparse table lacks.
+void look_up(Lowering& op, Value ids, bool forgives = false) {
+  const int64_t padding = op.integer("padding_idx");
+  if (const Value rows = sparse_rows(op, ids, forgives, padding)) return op.out("Out", rows);
   const Value table = op.in("W");
   require_rank(table, 2, "the table");
   if (ids.dtype() != DType::kInt32) ids = cast(ids, DType::kInt64);
   const Value rows = take(table, ids, 0);
-  const int64_t padding = op.integer("padding_idx");
   op.out("Out", padding == -1
                     ? rows
                     : select(equal(with_axis(ids, ids.rank()), static_cast<double>(padding)), 0, rows));
@@ -208,8 +210,8 @@ void define_gathers(OpRegistry& ops) {
       .pir("gather_tree")
       .lower(lower_gather_tree);
 
-  define_lookup(ops, "lookup_table").lower([](Lowering& op) {
-    look_up(op, without_last_axis(op.in("Ids")));
+  define_lookup(ops, "lookup_table").attr("is_test", false).lower([](Lowering& op) {
+    look_up(op, without_last_axis(op.in("Ids")), op.flag("is_test"));
   });
   define_lookup(ops, "lookup_table_v2")
       .pir("embedding")
