@@ -21,7 +21,7 @@ TYPES = core.get_all_op_names()
 MISINFERRED = re.compile(
     "transpose_output_padding.*|.*interp.*_size_tensor|broadcast_batches|fill_shape_.*|reshape_.*shape_input"
     "|affine_then_sample|conv3d_transpose_overlapping"
-    "|bipartite.*|proposals.*|collect.*|matrix_nms.*|locality.*|retinanet.*"
+    "|bipartite.*|proposals.*|collect.*|matrix_nms.*|locality.*|retinanet.*|fluid_rcnn"
     "|half_spectrum.*|exported_pool|distance_.*"
     "|expand_keeps|expand_by_feed|diag_embed_.*|diagonal_.*"
     # Or declares what no one operator tells: the length of a range, or [] for a result that is not asked for.

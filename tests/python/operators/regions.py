@@ -1,11 +1,12 @@
 """Region proposals, feature pyramids, and pooling over regions."""
 
-from operators.rows import H, N, Varying, W, api, feed, generator, op, paddle, raw, refused
+from operators.rows import H, N, Varying, W, api, feed, generator, op, paddle, raw, refused, unconvertible
 from operators.scenes import boxes, by_image, counted, fluid, rows, scores, total, without_api
 
 COUNTS = Varying([3, 2], [4])
 WITH_EMPTY = Varying([0, 4], [0])
 INFOS = [[18, 15, 1.5], [12, 16, 0.5]]
+PROPOSED = {"pre_nms_topN": 9, "post_nms_topN": 9, "nms_thresh": 0.5, "min_size": 0.0, "eta": 1.0}
 
 
 def proposal_inputs(anchors=3, height=H, width=W, levels=1024):
@@ -107,6 +108,45 @@ def pool_by_lod(name, op_type, channels=2, **arguments):
     )
 
 
+def fluid_rcnn(p, infos, *levels):
+    """A Paddle 1 R-CNN, where only LoDs tell the images apart. A level is (features, scores, deltas)."""
+    proposed = []
+    for index, stride in enumerate([4.0, 8.0]):
+        features, chances, deltas = levels[3 * index : 3 * index + 3]
+        cells = {"anchor_sizes": [2 * stride], "aspect_ratios": [1.0], "stride": [stride] * 2}
+        anchors, variances = p.op(
+            "anchor_generator", ("Anchors", "Variances"), Input=features, variances=[1.0] * 4, **cells
+        )
+        inputs = {"Scores": chances, "BboxDeltas": deltas, "Anchors": anchors, "Variances": variances}
+        proposed.append(
+            p.op("generate_proposals", ("RpnRois", "RpnRoiProbs"), ImInfo=infos, **inputs, **PROPOSED)
+        )
+    rois, chances = map(list, zip(*proposed, strict=True))
+    rois = p.op(
+        "collect_fpn_proposals", "FpnRois", MultiLevelRois=rois, MultiLevelScores=chances, post_nms_topN=16
+    )
+    out = {"MultiFpnRois": [p.var(), p.var()], "RestoreIndex": p.var()}
+    shared, restore = p.op(
+        "distribute_fpn_proposals", out, FpnRois=rois, min_level=2, max_level=3, refer_level=3, refer_scale=9
+    )
+    pooled = [p.op("roi_align", X=levels[3 * i], ROIs=shared[i], spatial_scale=0.25 / 2**i) for i in (0, 1)]
+    heads = p.op(
+        "reshape2",
+        ("Out", "XShape"),
+        X=p.op("gather", X=p.op("concat", X=pooled), Index=restore),
+        shape=[-1, 2, 4],
+    )[0]
+    decoding = {"code_type": "decode_center_size", "variance": [0.1, 0.1, 0.2, 0.2], "axis": 1}
+    found = p.op("box_coder", "OutputBox", PriorBox=rois, TargetBox=heads, **decoding)
+    clipped = p.op("box_clip", "Output", Input=found, ImInfo=infos)
+    limits = {"score_threshold": 0.3, "nms_top_k": -1, "keep_top_k": 5, "background_label": -1}
+    return p.op("multiclass_nms", BBoxes=clipped, Scores=p.op("reduce_max", X=heads, dim=[2]), **limits)
+
+
+def fluid_level(side):
+    return feed(N, 8, side, side), scores(N, 1, side, side), feed(N, 4, side, side, span=(-0.5, 0.5))
+
+
 def drawn_rows(seed):
     random = generator("regions", seed)
 
@@ -194,11 +234,11 @@ ROWS = [
     pool("sensitive", psroi_pool, 2, channels=12),
     pool("sensitive_float64", psroi_pool, 2, channels=8, dtype="float64", shapes={"sides": (-3, 5)}),
     pool_by_lod("sensitive_lod", "psroi_pool", channels=12, output_channels=2),
+    unconvertible(raw("fluid_rcnn", fluid_rcnn, rows(INFOS, N), *fluid_level(4), *fluid_level(2))),
     *(row for seed in range(3) for row in drawn_rows(seed)),
 ]
 
 POOLED = {"X": feed(2, 3, 4, 4), "ROIs": boxes(3)}
-PROPOSED = {"pre_nms_topN": 9, "post_nms_topN": 9, "nms_thresh": 0.5, "min_size": 0.0, "eta": 1.0}
 
 REFUSALS = [
     refused("no_counts", "roi_align", "no LoD", **POOLED),

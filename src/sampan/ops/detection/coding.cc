@@ -102,6 +102,8 @@ Tensors DecodeYolo::run(const CallArgs& args) const {
   const int64_t count = std::ssize(anchors) / 2;
   const Tensor boxes(input.dtype(), {input.shape()[0], count * height * width, kBoxSize});
   const Tensor scores(input.dtype(), {input.shape()[0], count * height * width, classes});
+  const T input_height = static_cast<T>(stride) * height;
+  const T input_width = static_cast<T>(stride) * width;
   const float bias = -0.5F * (shift_scale - 1);
 
   for_runs(boxes.count() / kBoxSize, args.threads, [&](Range run) {
@@ -122,11 +124,10 @@ Tensors DecodeYolo::run(const CallArgs& args) const {
       const auto image_height = static_cast<T>(args.inputs[1].as<int64_t>()[2 * image]);
       const auto image_width = static_cast<T>(args.inputs[1].as<int64_t>()[2 * image + 1]);
       const auto [row, column] = std::div(cell, width);
-      Box box =
-          Box<T>::around((column + logistic(own[0]) * shift_scale + bias) * image_width / width,
-                         (row + logistic(own[1]) * shift_scale + bias) * image_height / height,
-                         std::exp(own[2]) * anchors[2 * anchor] * image_width / (T(stride) * width),
-                         std::exp(own[3]) * anchors[2 * anchor + 1] * image_height / (T(stride) * height), 0);
+      Box box = Box<T>::around((column + logistic(own[0]) * shift_scale + bias) * image_width / width,
+                               (row + logistic(own[1]) * shift_scale + bias) * image_height / height,
+                               std::exp(own[2]) * anchors[2 * anchor] * image_width / input_width,
+                               std::exp(own[3]) * anchors[2 * anchor + 1] * image_height / input_height, 0);
       if (clips) {
         box = {std::max<T>(0, box.left), std::max<T>(0, box.top), std::min(image_width - 1, box.right),
                std::min(image_height - 1, box.bottom)};

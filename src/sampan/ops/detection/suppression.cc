@@ -143,7 +143,7 @@ void decay_class(const DecayScores& settings, const T* boxes, Detections<T>& det
 }
 
 Tensor copy_of(const Tensor& tensor) {
-  const Tensor copy(tensor.dtype(), tensor.shape());
+  Tensor copy(tensor.dtype(), tensor.shape());
   std::copy_n(tensor.data(), tensor.bytes(), copy.data());
   return copy;
 }
