@@ -43,8 +43,10 @@ BY_DEFAULT = {
     "cold": [*TRAFFIC, "ppocrv2-cls-reexport", "resnet50", "mobilenetv2", "pphumanseg-v2-lite"],
 }
 
-# A rounding or a near-tie may change their results by any amount, so only the tests compare those.
+# Only the tests compare their results. Paddle computes the first two wrongly, and a rounding or a near-tie
+# may change those of the others by any amount.
 UNCOMPARED = (
+    *("ctr-dnn-slots-fluid", "mobilenetv1-mkldnn-fused"),
     *QUANTIZED,
     *("blazeface", "blazeface-fluid", "picodet-mainbody-cond", "slanet-table", "slanet-table-pir"),
 )

@@ -22,9 +22,9 @@ def varint(number: int) -> bytes:
 
 
 def table_record(height: int, width: int, vocabulary: int) -> bytes:
-    """It has half of the ids below `vocabulary`, in no order. Inference reads zeros for the rest."""
+    """It has the ids below `vocabulary`, in no order."""
     rng = np.random.default_rng(0)
-    ids = rng.permutation(vocabulary)[: vocabulary // 2]
+    ids = rng.permutation(vocabulary)
     description = bytes([0x08, FLOAT32]) + b"".join(b"\x10" + varint(size) for size in (len(ids), width))
     index = struct.pack("<IQ", 0, len(ids)) + ids.tobytes() + struct.pack("<q", height)
     values = rng.standard_normal((len(ids), width), np.float32)

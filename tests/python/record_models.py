@@ -10,21 +10,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from model_cases import DECISIONS, RECORDED_CASES, TINY_CASES, program_file
-from model_oracle import RECORDED_TEXT, read_label, run_on_paddle, save_recording
-from probes import copy_with_probes
-from sampan import core
+from model_cases import DECISIONS, RECORDED_CASES, TINY_CASES, edit_operators, probed_results, program_file
+from model_oracle import RECORDED_TEXT, read_label, save_recording
 from tools.environments import PADDLE_PYTHON
 from tools.models import export_transformer
-
-
-def without_call_stacks(program_bytes):
-    """They hold the paths of the machine that exported the program."""
-    program = core.ProgramDesc(program_bytes)
-    block = program.block(0)
-    for index in range(block.op_size()):
-        block.op(index).remove_attr("op_callstack")
-    return program.serialize_to_string()
 
 
 def export(name):
@@ -35,14 +24,11 @@ def export(name):
             export_transformer(name, Path(scratch, name)).parent, program.parent, dirs_exist_ok=True
         )
     if program.suffix == ".pdmodel":
-        program.write_bytes(without_call_stacks(program.read_bytes()))
+        edit_operators(program, lambda op: op.remove_attr("op_callstack"))  # It holds this machine's paths.
 
 
 def record(name):
-    inputs = RECORDED_CASES[name]
-    with tempfile.TemporaryDirectory() as scratch:
-        results = run_on_paddle(copy_with_probes(program_file(name), Path(scratch)), inputs)
-    save_recording(name, inputs, results, whole=[0] if name in DECISIONS else [])
+    save_recording(name, RECORDED_CASES[name], probed_results(name), whole=[0] if name in DECISIONS else [])
 
 
 if __name__ == "__main__":

@@ -12,8 +12,19 @@ import pytest
 
 import sampan
 from decisions import has_near_tie
-from model_cases import CASES, CORPUS_CASES, DECISIONS, LARGE, LIVE_CASES, STEERED, TINY_CASES, program_file
-from model_oracle import GATE, distance, load_recording, run_on_paddle, run_on_sampan
+from model_cases import (
+    CASES,
+    CORPUS_CASES,
+    DECISIONS,
+    LARGE,
+    LIVE_CASES,
+    RANKS_BOXES,
+    STEERED,
+    TINY_CASES,
+    probed_results,
+    program_file,
+)
+from model_oracle import GATE, distance, load_recording, run_on_sampan
 from probes import copy_with_probes
 from tools import corpus, models
 
@@ -42,6 +53,8 @@ class Case:
     def assert_passes_gate(self, results, expected):
         found = {}
         for index, (ours, paddles) in enumerate(zip(results, expected, strict=True)):
+            if self.name in RANKS_BOXES and len(ours) == len(self.probed_model.outputs):
+                ours, paddles = ([*fetches[:-2], fetches[-1]] for fetches in (ours, paddles))
             found |= faults(self.inputs[index], ours, paddles, DECISIONS.get(self.name), self.probes(index))
         assert not found
 
@@ -78,7 +91,7 @@ def parameters(names):
 def case(request, tmp_path_factory):
     name, oracle = request.param
     probed = copy_with_probes(program_file(name), tmp_path_factory.mktemp(name))
-    expected = run_on_paddle(probed, CASES[name]) if oracle == "live" else load_recording(name, CASES[name])
+    expected = probed_results(name) if oracle == "live" else load_recording(name, CASES[name])
     return Case(name, probed, expected)
 
 

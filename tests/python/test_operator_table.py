@@ -30,7 +30,8 @@ def types_with_rows():
 
 def named_beside_numpy_references():
     sources = [file.read_text() for file in Path(__file__).parent.glob("test_*.py") if file != Path(__file__)]
-    return {name for text in sources if "NumPy reference" in text for name in re.findall(r'"(\w+)"', text)}
+    with_reference = [text for text in sources if re.search("NumPy (is the )?reference", text)]
+    return {name for text in with_reference for name in re.findall(r'"(\w+)"', text)}
 
 
 def test_the_table_is_current():
@@ -40,7 +41,8 @@ def test_the_table_is_current():
 
 
 def test_every_operator_has_a_row_or_a_numpy_reference():
-    assert not set(core.get_all_op_names()) - types_with_rows() - named_beside_numpy_references()
+    untested = set(core.get_all_op_names()) - types_with_rows() - named_beside_numpy_references()
+    assert not untested, sorted(untested)
 
 
 @pytest.mark.corpus
