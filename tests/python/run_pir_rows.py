@@ -18,5 +18,5 @@ if __name__ == "__main__":
         with static.scope_guard(static.Scope()):
             program, _, fetches = static.load_inference_model(str(path.with_suffix("")), executor)
             for feeds in path.parent.glob("feeds-*.npz"):
-                results = executor.run(program, dict(np.load(feeds)), fetches)
-                np.savez(feeds.with_name(feeds.name.replace("feeds", "results")), *results)
+                results = executor.run(program, dict(np.load(feeds)), fetches, return_numpy=False)
+                np.savez(feeds.with_name(feeds.name.replace("feeds", "results")), *map(np.array, results))

@@ -95,7 +95,8 @@ def test_converted_operators_in_sampan(family, tmp_path):
 def test_converted_operators_in_paddle_2(family, paddle_python, tmp_path):
     runs = zip(*converted_rows(family, tmp_path), strict=True)
     # Paddle 2 cannot compute with empty tensors.
-    jobs, expected = zip(*(run for run in runs if all(x.size for x in run[0][1].values())), strict=True)
+    runs = [run for run in runs if all(x.size for x in run[0][1].values())]
+    jobs, expected = [job for job, _ in runs], [wanted for _, wanted in runs]
     results = run_elsewhere(paddle_python[2], "executor", jobs)
     for (program, _), theirs, wanted in zip(jobs, results, expected, strict=True):
         assert_same_results(theirs, wanted, program.name)

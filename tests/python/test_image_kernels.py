@@ -5,6 +5,7 @@ import pytest
 
 import sampan
 from networks import Image, Network
+from programs import Program
 from test_kernels import assert_matches_reference
 
 SIDES = [(1, 1, 1), (0, 4, 4), (3, 7, 9), (1, 13, 35)]
@@ -38,13 +39,39 @@ def computed_filter(network, x):
 
 
 def transposed_by_folding(network, x):
-    groups, outputs = network.pick(1, network.some_groups(x)), network.pick(1, 3)
+    groups = network.pick(1, network.some_groups(x))
+    outputs = network.pick(1, 3 if groups > 1 else 19)
     shape = x.channels, outputs, *network.pick((3, 3), (1, 2))
     taps = network.pick(network.weights(*shape), fed_weights(network, x, *shape))
-    window = network.pick({"dilations": [3, 2]}, {"strides": [4, 5]}, {"strides": [2, 1], "paddings": [0, 0]})
+    window = network.pick({"dilations": [3, 2]}, {"strides": [4, 5]}, {"strides": [2, 2]})
     return network.apply(
         "conv2d_transpose", x, groups * outputs, "Input", Filter=taps, groups=groups, out="Output", **window
     )
+
+
+def few_outputs(network, x):
+    size, dilations = network.pick((7, 7), (1, 7), (5, 2)), network.pick([1, 1], [2, 3])
+    window = network.pick({"padding_algorithm": "SAME"}, {"dilations": dilations, "paddings": [0, 13, 20, 1]})
+    return network.epilogue(network.conv(network.conv(x, 17), network.pick(1, 3), size, **window))
+
+
+def prelu(network, x):
+    """After each kind of layer, and sometimes after its residual."""
+    for size, groups in [((1, 1), 1), ((3, 3), 1), ((3, 3), 36), ((3, 3), 9), ((2, 2), 3)]:
+        y = network.conv(x, 36, size, groups)
+        y = network.binary("add", x, y) if x.channels == 36 and network.pick(True, False) else y
+        x = network.apply("prelu", y, Alpha=network.weights(36), mode="channel")
+        x = network.affine(x) if network.pick(True, False) else x
+    taps = network.weights(36, 5, 2, 2, fan_in=36)
+    y = network.apply("conv2d_transpose", x, 5, "Input", Filter=taps, strides=[2, 2], out="Output")
+    return network.apply("prelu", y, Alpha=network.weights(5), mode="channel")
+
+
+def pixel_shuffle(network, x):
+    factor, channels = network.pick(2, 3), network.pick(1, 3, 17)
+    y = network.affine(network.conv(x, channels * factor**2, network.pick((1, 1), (3, 3))))
+    y = network.apply("prelu", y, Alpha=network.weights(y.channels), mode="channel")
+    return network.conv(network.apply("pixel_shuffle", y, channels, upscale_factor=factor), 2)
 
 
 def deformable(network, x):
@@ -70,6 +97,15 @@ def grid(network, x):
         "align_corners": network.pick(True, False),
     }
     return network.apply("grid_sampler", x, Grid=beyond.var, out="Output", **modes)
+
+
+def layout(network, x):
+    """Matrices of every small side, one after another."""
+    for axes in ([0, 2, 3, 1], [0, 1, 3, 2], [0, 3, 1, 2]):
+        network.program.fetch(network.apply("transpose2", x, axis=axes).var)
+    return network.apply(
+        "channel_shuffle", network.conv(x, 6 * network.pick(3, 7, 23)), groups=network.pick(2, 2, 3, 6)
+    )
 
 
 def bicubic(network, x):
@@ -129,6 +165,10 @@ LAYERS = [
     grid,
     bicubic,
     unpool,
+    layout,
+    few_outputs,
+    prelu,
+    pixel_shuffle,
     norm,
     volume,
 ]
@@ -151,7 +191,9 @@ def steps_of(network, folder, sides=(16, 16)):
     return model.profile({"x": network.weights(1, network.input.channels, *sides)})
 
 
-@pytest.mark.parametrize("layer", [computed_filter, deformable, grid, bicubic, narrow_groups])
+@pytest.mark.parametrize(
+    "layer", [computed_filter, transposed_by_folding, few_outputs, deformable, grid, bicubic, narrow_groups]
+)
 def test_streams_through_rings(layer, tmp_path, monkeypatch):
     network = Network(1, channels=3)
     network.program.fetch(network.conv(layer(network, network.conv(network.input, 16)), 2).var)
@@ -164,3 +206,26 @@ def test_no_transpose_is_left_between_convolutions(layer, tmp_path):
     inner = layer(network, network.conv(network.input, 8, (3, 3)))
     network.program.fetch(network.conv(inner, 1).var)
     assert [step.kernel for step in steps_of(network, tmp_path) if "transpose" in step.kernel] == []
+
+
+def test_prelu_is_part_of_the_layer(tmp_path):
+    network = Network(0, channels=3)
+    y = network.apply("prelu", network.conv(network.input, 8), Alpha=network.weights(8), mode="channel")
+    network.program.fetch(network.apply("leaky_relu", network.conv(y, 8, (3, 3))).var)
+    assert [step.kernel for step in steps_of(network, tmp_path) if step.kernel.startswith("map")] == []
+
+
+@pytest.mark.parametrize("axes", [2, 3])
+@pytest.mark.parametrize("optimize", [False, True])
+def test_grid_points_at_ties_and_beyond_all_numbers(optimize, axes, tmp_path):
+    """A tie goes to the even pixel, as in Paddle 3. A point that is no place on the image gives zero."""
+    program = Program()
+    x = program.feed("x", [1] * (axes + 1) + [5])
+    points = program.feed("points", [1] * axes + [-1, axes])
+    program.fetch(program.op("grid_sampler", X=x, Grid=points, mode="nearest", out="Output"))
+    places = [-1.25, -0.75, -0.25, 0.25, 0.75, 1.25, np.nan, np.inf, -np.inf, 1e30]
+    grid = np.zeros([1] * axes + [len(places), axes], "float32")
+    grid[..., 0] = places
+    feeds = {"x": np.arange(1, 6, dtype="float32").reshape(x.shape), "points": grid}
+    (result,) = sampan.load(program.save(tmp_path), optimize=optimize).run(feeds)
+    assert result.ravel().tolist() == [1, 1, 3, 3, 5, 5, 0, 0, 0, 0]

@@ -1,4 +1,5 @@
-// Convolutions of images and volumes: plain, transposed, deformable, and fused with what followed them.
+// Convolutions of sequences, images and volumes: plain, transposed, deformable, and fused with what followed
+// them.
 #include <algorithm>
 #include <utility>
 
@@ -23,6 +24,33 @@ PaddedWindow filter_window(const Lowering& op, Value input, Padding algorithm) {
     sizes.push_back(op.pinned(filter.size(axis), "a side of the filter"));
   return {input,
           {sizes, op.integers("strides"), op.integers("dilations"), op.integers("paddings"), algorithm}};
+}
+
+// Sequences
+
+// The kernels work along rows, so an image of one column is convolved as one of a row.
+bool is_column(Value image, const Window& window) {
+  return image.size(2) == 1 && window[1] == WindowAxis{.positions = 1};
+}
+
+// Swaps the axes `first` and `first + 1`, of which one has size 1.
+Value turned(Value x, int first = 1) {
+  Shape shape = x.shape();
+  std::swap(shape[first], shape[first + 1]);
+  return reshape(x, std::move(shape));
+}
+
+Conv turned(const Conv& conv) { return {{conv.window[1], conv.window[0]}, conv.groups}; }
+
+Value convolve_image(Value image, Value filter, const Conv& conv) {
+  if (!is_column(image, conv.window)) return emit(conv, {image, filter});
+  return turned(emit(turned(conv), {turned(image), turned(filter, 2)}));
+}
+
+Value spread_image(Value image, Value filter, const ConvTranspose& spread) {
+  const auto& [height, width] = spread.image_size;
+  if (!is_column(image, spread.conv.window) || width != 1) return emit(spread, {image, filter});
+  return turned(emit(ConvTranspose{turned(spread.conv), {1, height}}, {turned(image), turned(filter, 2)}));
 }
 
 // Volumes
@@ -80,7 +108,7 @@ Value spread_volume(Value volume, Value filter, const ConvTranspose& spread, con
 Value convolved(const Lowering& op, Value input) {
   const WindowAxes axes = filter_window(op, input, padding_algorithm(op)).sliding();
   const int64_t groups = count_of(op, "groups");
-  return axes.size() == 2 ? emit(Conv{last_two(axes), groups}, {input, op.in("Filter")})
+  return axes.size() == 2 ? convolve_image(input, op.in("Filter"), {last_two(axes), groups})
                           : convolve_volume(input, op.in("Filter"), axes, groups);
 }
 
@@ -103,7 +131,7 @@ Value transpose_convolved(const Lowering& op, Value input) {
     sides.push_back(side);
   }
   const ConvTranspose spread{{last_two(axes), count_of(op, "groups")}, {sides[count - 2], sides.back()}};
-  return count == 2 ? emit(spread, {input, op.in("Filter")})
+  return count == 2 ? spread_image(input, op.in("Filter"), spread)
                     : spread_volume(input, op.in("Filter"), spread, axes[0], sides[0]);
 }
 

@@ -26,7 +26,7 @@ Value in_pixels(const Lowering& op, Value grid, Value last) {
   if (padding == kReflection)
     points = corners ? reflected(points, last) : reflected(points + 0.5, last + 1) - 0.5;
   if (padding != kZeros) points = clamp(points, 0, last);
-  return op.choice("mode", {"bilinear", "nearest"}) == 1 ? map(Function::kRound, {points}) : points;
+  return op.choice("mode", {"bilinear", "nearest"}) == 1 ? map(Function::kRoundEven, {points}) : points;
 }
 
 void lower_grid_sampler(Lowering& op) {

@@ -139,7 +139,7 @@ Outcome fold_scale(const Match& m) {
   Activation& activation = layer.epilogue.activation;
   if (activation.kind == Kind::kNone || layer.epilogue.residual == Residual::kAfterActivation)
     return Declined{"the residual would be scaled"};
-  if (activation.is_smooth()) return Declined{"the activation has no parameters"};
+  if (!activation.has_bounds()) return Declined{"the activation has no scale"};
   if (factors.size() > 1 || factors[0] == 0) return Declined{"an activation takes one factor, not zero"};
   for (float* term :
        {&activation.slope, &activation.offset, &activation.low, &activation.high, &activation.shift})
@@ -155,8 +155,8 @@ Outcome fold_shift(const Match& m) {
   if (terms.empty()) return Declined{"the constant is not per channel"};
   if (activation.kind == Kind::kNone) {
     for (size_t i = 0; i < layer.bias.size(); ++i) layer.bias[i] += terms[i % terms.size()];
-  } else if (activation.is_smooth()) {
-    return Declined{"the activation has no parameters"};
+  } else if (!activation.has_bounds()) {
+    return Declined{"the activation has no shift"};
   } else if (terms.size() > 1) {
     return Declined{"an activation takes one term"};
   } else if (activation.kind == Kind::kGate) {
@@ -187,6 +187,20 @@ Outcome fold_gate(const Match& m) {
     step = step.operand(scalar_value(step.operand(0)) ? 1 : 0);
   }
   return fold_activation(m, Kind::kGate);
+}
+
+// select(0 < y, y, y · slopes), where nothing else reads y or the steps between.
+Outcome fold_leaky(const Match& m) {
+  Layer layer = *m[kY].as<Layer>();
+  if (number(m, kB) != 0) return Declined{"the kink is not at zero"};
+  if (m[kY].use_count() != 3 || m.root.operand(0).use_count() > 1 || m.root.operand(2).use_count() > 1)
+    return Declined{"the layer has other uses"};
+  if (layer.epilogue.activation.kind != Kind::kNone) return Declined{"the layer has an activation already"};
+  const std::span<const float> slopes = channel_values(m[kA], layer);
+  if (slopes.empty()) return Declined{"the slopes are not per channel"};
+  layer.epilogue.activation = {Kind::kLeaky};
+  for (int64_t i = 0; i < layer.filter.outputs; ++i) layer.slopes.push_back(slopes[i % slopes.size()]);
+  return amended(m[kY], std::move(layer));
 }
 
 Outcome fold_smooth(const Match& m) {
@@ -230,6 +244,40 @@ Outcome read_planes(const Match& m) {
   return emit(std::move(layer), std::move(operands));
 }
 
+// A pixel shuffle takes each pixel's channels from all over those of its input. If the layer gives them side
+// by side, the shuffle moves whole pixels.
+Outcome order_outputs_for_shuffle(const Match& m) {
+  const Layer& old = *m[kY].as<Layer>();
+  const Shape& split = m[kX].shape();
+  if (m.root.as<Transpose>()->permutation != Axes{0, 1, 4, 2, 5, 3} || m[kY].rank() != 4 ||
+      product(std::span(split).subspan(3)) != old.channels() || !split[3].constant() ||
+      m[kX].use_count() > 1) {
+    return Declined{"it is not a pixel shuffle of the layer alone"};
+  }
+  if (old.groups > 1 || old.has_block() || old.epilogue.residual != Residual::kNone)
+    return Declined{"the order of the outputs is fixed"};
+
+  const int64_t outputs = old.filter.outputs;
+  const int64_t channels = split[3].offset();
+  const int64_t taps = old.taps();
+  const int64_t weights = old.filter.inputs * taps;
+  Layer layer = old;
+  layer.filter.values = Tensor(DType::kFloat32, {outputs, weights});
+  layer.filter.strides = {weights, taps, 1};
+  for (int64_t output = 0; output < outputs; ++output) {
+    const int64_t source = output % channels * (outputs / channels) + output / channels;
+    layer.scale[output] = old.scale[source];
+    layer.bias[output] = old.bias[source];
+    if (!old.slopes.empty()) layer.slopes[output] = old.slopes[source];
+    for (int64_t i = 0; i < weights; ++i)
+      layer.filter.values.as<float>()[output * weights + i] = old.filter.at(source, i / taps, i % taps);
+  }
+  const std::shared_ptr<const Origin> shuffle = m.root.origin();
+  const Value image = amended(m[kY], std::move(layer));
+  image.graph().set_origin(shuffle);
+  return transpose(reshape(image, permuted(split, {0, 1, 2, 4, 5, 3})), {0, 1, 3, 2, 4, 5});
+}
+
 // mean(x·W + b) = mean(x)·W + b. The squeeze of a squeeze-and-excite block then reads the narrower tensor,
 // and the wider one has a single reader and can be streamed.
 Outcome average_before_layer(const Match& m) {
@@ -267,9 +315,13 @@ Rules epilogues() {
       {"fold_clamp", clamped(private_layer), [](const Match& m) { return fold_activation(m, Kind::kClamp); }},
       {"fold_hard_swish", layer * clamped(kY + scalar(kB)), fold_gate},
       {"fold_hard_sigmoid_gate", layer * clamped(kY * scalar(kA) + scalar(kB)), fold_gate},
+      {"fold_leaky",
+       call(Function::kSelect, {call(Function::kLess, {scalar(kB), layer}), kY, kY * weights()}), fold_leaky},
       {"fold_smooth", is<Map>(), fold_smooth},
       {"fold_residual", kX + Pattern(kY), fold_residual},
       {"read_planes", is<Layer>({is<Transpose>({kX}).as(kY)}), read_planes},
+      {"order_outputs_for_shuffle", is<Transpose>({is<Reshape>({private_layer}).as(kX)}),
+       order_outputs_for_shuffle},
       {"average_before_layer", is<Reduce>({layer}), average_before_layer},
   };
 }

@@ -18,7 +18,7 @@ std::vector<Pass> optimization_passes(const Evaluator& evaluate) {
   return {
       {"dead code", &Graph::erase_unused},
       {"constants", fold},
-      {"layout", by_rules(rules::algebra, rules::layout)},
+      {"layout", by_rules(rules::algebra, rules::convolutions_as_products, rules::layout)},
       {"constants", fold},
       {"free transposes", by_rules(rules::algebra, rules::free_transposes)},
       {"common subexpressions", merge_common_subexpressions},
@@ -29,7 +29,6 @@ std::vector<Pass> optimization_passes(const Evaluator& evaluate) {
        }},
       {"constants", fold},
       {"layers", by_rules(rules::layers)},
-      {"convolutions as products", by_rules(rules::free_transposes, rules::convolutions_as_products)},
       {"epilogues",
        [=](Graph& graph) {
          if (fuses) rules::apply(graph, rules::epilogues());

@@ -54,7 +54,7 @@ Rules normalizations();
 Rules attention();
 // Makes layers of convolutions and products by constants.
 Rules layers();
-// Makes matrix products of the convolutions that are left.
+// Makes matrix products of the convolutions that would not make good layers.
 Rules convolutions_as_products();
 // Folds the neighbours of layers into them.
 Rules epilogues();

@@ -17,7 +17,8 @@ std::string Layer::describe() const {
   std::string words =
       text("{}{} to {}", window ? to_string(*window) + " " : "", filter.inputs * groups, channels());
   if (epilogue.residual != Epilogue::Residual::kNone) words += " +residual";
-  constexpr std::array kActivations{"", " +clamp", " +gate", " +swish", " +gelu", " +gelu by tanh"};
+  constexpr std::array kActivations{"",        " +clamp", " +gate",        " +leaky",
+                                    " +swish", " +gelu",  " +gelu by tanh"};
   return words + kActivations.at(static_cast<size_t>(epilogue.activation.kind));
 }
 

@@ -8,10 +8,10 @@
 namespace sampan {
 
 // With g = clamp(x·slope + offset, low, high), kClamp is g itself and kGate is x·g + shift. That covers ReLU,
-// ReLU6, hard sigmoid and hard swish, each with any scalar scale and shift after it. The smooth kinds have no
-// parameters.
+// ReLU6, hard sigmoid and hard swish, each with any scalar scale and shift after it. kLeaky scales what is
+// not positive by its layer's `slopes`. The smooth kinds have no parameters.
 struct Activation {
-  enum class Kind : uint8_t { kNone, kClamp, kGate, kSwish, kGelu, kGeluByTanh };
+  enum class Kind : uint8_t { kNone, kClamp, kGate, kLeaky, kSwish, kGelu, kGeluByTanh };
 
   Kind kind = Kind::kNone;
   float slope = 1;
@@ -20,6 +20,7 @@ struct Activation {
   float high = 0;
   float shift = 0;
 
+  bool has_bounds() const { return kind == Kind::kClamp || kind == Kind::kGate; }
   bool is_smooth() const { return kind >= Kind::kSwish; }
 };
 
@@ -59,6 +60,7 @@ struct Layer {
   std::array<int64_t, 2> block{1, 1};
   bool planar_input = false;  // The input is [batch, channels, height, width].
   Epilogue epilogue;
+  std::vector<float> slopes;  // For each of the filter's outputs, if the activation is leaky.
 
   int64_t channels() const { return filter.outputs / (block[0] * block[1]); }
   int64_t taps() const { return window ? (*window)[0].size * (*window)[1].size : 1; }

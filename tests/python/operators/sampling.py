@@ -1,7 +1,6 @@
 """Sampling at given points: grids and deformable convolution."""
 
 from operators.rows import (
-    PIR,
     F,
     H,
     N,
@@ -23,7 +22,7 @@ BEYOND = (-2.6, 2.6)
 PADDINGS = ["zeros", "border", "reflection"]
 
 
-def sampled(name, x, grid, modes=("bilinear", "nearest"), paddings=PADDINGS, only=None):
+def sampled(name, x, grid, modes=("bilinear", "nearest"), paddings=PADDINGS):
     def build(x, grid):
         return [
             F.grid_sample(x, grid, mode, padding, corners)
@@ -32,7 +31,7 @@ def sampled(name, x, grid, modes=("bilinear", "nearest"), paddings=PADDINGS, onl
             for corners in (True, False)
         ]
 
-    return api(f"grid_{name}", build, x, grid, only=only)
+    return api(f"grid_{name}", build, x, grid)
 
 
 def affine(name, theta, shape):
@@ -80,13 +79,13 @@ ROWS = [
     sampled(
         "volume_nearest", feed(N, 1, 2, 3, 4), feed(N, 2, 2, 2, 3, span=BEYOND), ["nearest"], PADDINGS[1:]
     ),
+    # Paddle 2 and 3 differ within half a pixel of a volume's faces, so these points lie inside or far out.
     sampled(
         "volume_nearest_zeros",
-        feed(N, 1, 2, 3, 4),
-        feed(N, 3, 3, 3, 3, span=(-1.3, 1.3)),
+        feed(1, 1, 2, 3, 4),
+        fed([[[[[0.2, -0.1, 0.6], [2, 0.1, 0.3], [0.6, 0.4, -3.2]]]]]),
         ["nearest"],
         ["zeros"],
-        only=PIR,
     ),
     op("grid_defaults", "grid_sampler", out="Output", X=IMAGE, Grid=feed(N, 2, 2, 2, span=(-1.2, 1.2))),
     affine("image", feed(2, 2, 3), [2, 1, 3, 4]),

@@ -15,6 +15,7 @@ void add_formulas(KernelRegistry& registry, const Loops& loops);
 void add_halves(KernelRegistry& registry, const Loops& loops);
 void add_images(KernelRegistry& registry, const Loops& loops);
 void add_indexing(KernelRegistry& registry);
+void add_layouts(KernelRegistry& registry, const Loops& loops);
 void add_matmul(KernelRegistry& registry, const Loops& loops);
 void add_movement(KernelRegistry& registry, const Loops& loops);
 void add_patches(KernelRegistry& registry, const Loops& loops);
@@ -60,6 +61,7 @@ std::string_view add_cpu_kernels(KernelRegistry& registry) {
   cpu::add_halves(registry, loops);
   cpu::add_images(registry, loops);
   cpu::add_indexing(registry);
+  cpu::add_layouts(registry, loops);  // Ahead of the general transpose.
   cpu::add_matmul(registry, loops);
   cpu::add_movement(registry, loops);
   cpu::add_patches(registry, loops);

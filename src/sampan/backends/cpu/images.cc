@@ -68,50 +68,31 @@ class PoolKernel final : public Kernel {
 
 class PoolIndexKernel final : public Kernel {
  public:
-  explicit PoolIndexKernel(const Pool& pool) : pool_(pool) {}
+  PoolIndexKernel(const Loops& loops, const Pool& pool) : loops_(loops), pool_(pool) {}
 
   Shape sizes() const override { return paddings_of(pool_.window); }
-
   Work work(const Args& args) const override {
-    return {.rows = args.output().rows,
-            .cycles = 4 * traffic_cycles(args),
-            .scratch = args.output().size(3) * kFloatBytes};
+    return {.rows = args.output().rows, .cycles = 2 * traffic_cycles(args)};
   }
 
   void run(const Args& args, const Tile& tile) const override {
     const View& input = args.inputs[0];
     const View& output = args.output();
-    const int64_t channels = output.size(3);
-    auto* const largest = reinterpret_cast<float*>(args.scratch);
+    const auto cells = [&](int axis, int64_t position) {
+      return pool_.cells(axis, position, input.shape, output.shape, args.sizes).inputs;
+    };
     for (int64_t row = tile.rows.begin; row < tile.rows.end; ++row) {
       const float* const image = input.row(row / output.size(1) * input.size(1));
-      const Range rows = pool_.cells(0, row % output.size(1), input.shape, output.shape, args.sizes).inputs;
-      for (int64_t position = 0; position < output.size(2); ++position) {
-        const Range columns = pool_.cells(1, position, input.shape, output.shape, args.sizes).inputs;
-        int32_t* const indices = output.row<int32_t>(row) + position * channels;
-        std::fill_n(largest, channels, std::numeric_limits<float>::lowest());
-        std::fill_n(indices, channels, -1);
-        for (int64_t y = rows.begin; y < rows.end; ++y) {
-          for (int64_t x = columns.begin; x < columns.end; ++x) {
-            const int64_t pixel = y * input.size(2) + x;
-            keep_larger(image + pixel * channels, static_cast<int32_t>(pixel), largest, indices, channels);
-          }
-        }
+      const Range rows = cells(0, row % output.size(1));
+      for (int64_t x = 0; x < output.size(2); ++x) {
+        loops_.find_maxima(image, input.size(2), input.size(3), rows, cells(1, x),
+                           output.row<int32_t>(row) + x * output.size(3));
       }
     }
   }
 
  private:
-  // Without branches, so that the compiler makes vectors of it.
-  static void keep_larger(const float* values, int32_t index, float* largest, int32_t* indices,
-                          int64_t count) {
-    for (int64_t i = 0; i < count; ++i) {
-      const int32_t wins = -static_cast<int32_t>(values[i] > largest[i]);
-      indices[i] = (index & wins) | (indices[i] & ~wins);
-      largest[i] = std::max(largest[i], values[i]);
-    }
-  }
-
+  const Loops& loops_;
   Pool pool_;
 };
 
@@ -224,8 +205,8 @@ class CubicResize final : public ResizeKernel {
 
 void add_images(KernelRegistry& registry, const Loops& loops) {
   add_float_kernel<Pool, PoolKernel>(registry, loops);
-  registry.add<PoolIndex>(kLibrary, [](const PoolIndex& index, Value node) {
-    return node.operand(0).dtype() == DType::kFloat32 ? std::make_unique<PoolIndexKernel>(index.pool)
+  registry.add<PoolIndex>(kLibrary, [&loops](const PoolIndex& index, Value node) {
+    return node.operand(0).dtype() == DType::kFloat32 ? std::make_unique<PoolIndexKernel>(loops, index.pool)
                                                       : nullptr;
   });
   registry.add<Resize>(kLibrary, [&loops](const Resize& resize, Value node) -> std::unique_ptr<Kernel> {

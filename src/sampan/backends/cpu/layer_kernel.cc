@@ -12,10 +12,14 @@ LayerKernel::LayerKernel(const Loops& loops, const Layer& layer, int64_t section
       block_rows_(layer.block[0]),
       epilogue_(layer.epilogue),
       section_width_(round_up(layer.filter.outputs / sections, loops.lanes)),
-      bias_(sections * section_width_) {
+      bias_(sections * section_width_),
+      slopes_(layer.slopes.empty() ? 0 : bias_.size()) {
   const int64_t outputs = layer.filter.outputs / sections;
-  for (int64_t i = 0; i < layer.filter.outputs; ++i)
-    bias_[i / outputs * section_width_ + i % outputs] = layer.bias[i];
+  for (int64_t i = 0; i < layer.filter.outputs; ++i) {
+    const int64_t place = i / outputs * section_width_ + i % outputs;
+    bias_[place] = layer.bias[i];
+    if (!slopes_.empty()) slopes_[place] = layer.slopes[i];
+  }
 }
 
 Range LayerKernel::input_rows(const Args& args, int input, Range rows) const {
@@ -28,7 +32,8 @@ Range LayerKernel::input_rows(const Args& args, int input, Range rows) const {
 
 Destination LayerKernel::destination(const Args& args, int64_t row, int64_t section) const {
   return {args.output().row(row), args.inputs.size() > 1 ? args.inputs[1].row(row) : nullptr,
-          bias_.data() + section * section_width_, &epilogue_};
+          bias_.data() + section * section_width_, &epilogue_,
+          slopes_.empty() ? nullptr : slopes_.data() + section * section_width_};
 }
 
 double LayerKernel::cycles(const Args& args, double multiply_adds_per_output) const {

@@ -54,6 +54,7 @@ class LayerKernel : public Kernel {
   Epilogue epilogue_;
   int64_t section_width_;
   std::vector<float> bias_;
+  std::vector<float> slopes_;
 };
 
 std::unique_ptr<Kernel> make_pointwise(const Loops& loops, const Layer& layer);

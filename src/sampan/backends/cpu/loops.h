@@ -15,10 +15,13 @@ struct Destination {
   const float* residual;
   const float* bias;  // Whole vectors, or null for zeros.
   const Epilogue* epilogue;
+  const float* slopes = nullptr;  // Laid out as the bias is, for a leaky activation.
 
-  Destination at(int64_t offset, int64_t bias_offset = 0) const {
-    return {output + offset, residual != nullptr ? residual + offset : nullptr,
-            bias != nullptr ? bias + bias_offset : nullptr, epilogue};
+  Destination at(int64_t offset, int64_t channel = 0) const {
+    const auto moved = [](const float* values, int64_t by) {
+      return values != nullptr ? values + by : nullptr;
+    };
+    return {output + offset, moved(residual, offset), moved(bias, channel), epilogue, moved(slopes, channel)};
   }
 };
 
@@ -125,6 +128,12 @@ struct Loops {
   void (*resize_nearest)(const ResizedRow&);
   void (*resize_linear)(const ResizedRow&);
   void (*weighted_sum)(std::span<const Term> terms, float* output, int64_t count);
+  // For each channel, the first pixel that holds the maximum of a box, as PoolIndex counts it.
+  void (*find_maxima)(const float* image, int64_t width, int64_t channels, Range rows, Range columns,
+                      int32_t* pixels);
+  // output[column · output_stride + row] = input[row · input_stride + column]
+  void (*transpose)(const float* input, int64_t input_stride, float* output, int64_t output_stride,
+                    int64_t rows, int64_t columns);
   // Between float32 and `half`, which is float16 or bfloat16.
   void (*widen)(DType half, const uint16_t* input, float* output, int64_t count);
   void (*narrow)(DType half, const float* input, uint16_t* output, int64_t count);

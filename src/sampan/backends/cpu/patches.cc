@@ -79,61 +79,74 @@ class FoldKernel final : public Kernel {
 
   Shape sizes() const override { return paddings_of(window_); }
 
+  bool streams_output() const override { return true; }
+  bool streams_input(int /*input*/) const override { return true; }
+
+  Range input_rows(const Args& args, int /*input*/, Range rows) const override {
+    return image_rows(args.inputs[0], args.output(), rows, [&](int64_t y) {
+      const int64_t last = y + args.sizes[0];
+      return Range{floor_div(last - window_[0].extent(), window_[0].stride) + 1,
+                   floor_div(last, window_[0].stride) + 1};
+    });
+  }
+
   Work work(const Args& args) const override {
-    const View& patches = args.inputs[0];
-    const int64_t channels = args.output().size(3);
-    const auto offsets = std::make_shared<Offsets>(
-        Offsets{offsets_along(args, 0, patches.row_size, window_[1].size * channels),
-                offsets_along(args, 1, patches.size(3), channels)});
-    return {.rows = args.output().rows,
-            .columns = args.output().size(2),
+    const View& image = args.output();
+    const auto columns = std::make_shared<Columns>();
+    for (int64_t x = 0; x < image.size(2); ++x) {
+      for_each_tap(args, 1, x, [&](int64_t position, int64_t tap) {
+        columns->offsets.push_back(position * args.inputs[0].size(3) + tap * image.size(3));
+      });
+      columns->starts.push_back(std::ssize(columns->offsets));
+    }
+    return {.rows = image.rows,
+            .columns = image.size(2),
             .cycles = 2 * traffic_cycles(args),
-            .scratch = taps_of(window_) * int64_t{sizeof(Term)},
-            .setup = offsets};
+            .scratch = (taps_of(window_) + window_[0].size) * int64_t{sizeof(Term)},
+            .setup = columns};
   }
 
   void run(const Args& args, const Tile& tile) const override {
     const View& patches = args.inputs[0];
     const View& image = args.output();
-    const auto& [rows, columns] = args.setup_as<Offsets>();
-    auto* const terms = reinterpret_cast<Term*>(args.scratch);
+    const auto& [starts, offsets] = args.setup_as<Columns>();
+    const int64_t channels = image.size(3);
+    auto* const lines = reinterpret_cast<Term*>(args.scratch);
+    Term* const terms = lines + window_[0].size;
     for (int64_t row = tile.rows.begin; row < tile.rows.end; ++row) {
-      const float* const first = patches.row(row / image.size(1) * patches.size(1));
+      size_t line_count = 0;
+      for_each_tap(args, 0, row % image.size(1), [&](int64_t position, int64_t tap) {
+        const float* const line = patches.row(row / image.size(1) * patches.size(1) + position);
+        lines[line_count++] = {line + tap * window_[1].size * channels, 1};
+      });
+      float* const output = image.row(row);
       for (int64_t x = tile.columns.begin; x < tile.columns.end; ++x) {
         size_t count = 0;
-        for (const int64_t down : rows.of(row % image.size(1))) {
-          for (const int64_t across : columns.of(x)) terms[count++] = {first + down + across, 1};
+        for (const Term& line : std::span(lines, line_count)) {
+          for (int64_t i = starts[x]; i < starts[x + 1]; ++i) terms[count++] = {line.values + offsets[i], 1};
         }
-        loops_.weighted_sum({terms, count}, image.row(row) + x * image.size(3), image.size(3));
+        loops_.weighted_sum({terms, count}, output + x * channels, channels);
       }
     }
   }
 
  private:
-  // For each coordinate along one axis of the image, where in the patches its taps lie.
-  struct AxisOffsets {
+  // The taps on column x of the image lie at offsets[starts[x]] and onwards in a row of patches.
+  struct Columns {
     Ints starts{0};
     Ints offsets;
-
-    std::span<const int64_t> of(int64_t coordinate) const {
-      return {offsets.begin() + starts[coordinate], offsets.begin() + starts[coordinate + 1]};
-    }
   };
-  using Offsets = std::array<AxisOffsets, 2>;
 
-  AxisOffsets offsets_along(const Args& args, int axis, int64_t position_stride, int64_t tap_stride) const {
+  // Calls `action(position, tap)` for each tap that lies on `coordinate` of the image.
+  template <class Action>
+  void for_each_tap(const Args& args, int axis, int64_t coordinate, Action action) const {
     const WindowAxis& window = window_[axis];
-    AxisOffsets result;
-    for (int64_t coordinate = 0; coordinate < args.output().size(1 + axis); ++coordinate) {
-      for (int64_t tap = 0; tap < window.size; ++tap) {
-        const int64_t distance = coordinate + args.sizes[axis] - tap * window.dilation;
-        const int64_t position = distance / window.stride;
-        if (distance >= 0 && distance % window.stride == 0 && position < args.inputs[0].size(1 + axis))
-          result.offsets.push_back(position * position_stride + tap * tap_stride);
-      }
-      result.starts.push_back(std::ssize(result.offsets));
+    for (int64_t tap = 0; tap < window.size; ++tap) {
+      const int64_t distance = coordinate + args.sizes[axis] - tap * window.dilation;
+      const int64_t position = distance / window.stride;
+      if (distance >= 0 && distance % window.stride == 0 && position < args.inputs[0].size(1 + axis))
+        action(position, tap);
     }
-    return result;
   }
 
   const Loops& loops_;

@@ -48,7 +48,7 @@ HWY_INLINE void depthwise_block(const DepthwiseRow& row, int64_t first_pixel, in
     }
   }
   const int64_t pixels = kAtEdge ? row.output_width - first_pixel : kDepthwisePixels;
-  finish(sums, row.destination.at(first_pixel * depth + channel),
+  finish(sums, row.destination.at(first_pixel * depth + channel, channel),
          [&](int64_t i) { return Place{i * depth, i < pixels ? lanes : 0}; });
 }
 

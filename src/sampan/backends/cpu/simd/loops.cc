@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <limits>
 #include <numbers>
 
@@ -25,6 +26,7 @@ namespace {
 // Each of the rest builds on that one alone.
 #include "sampan/backends/cpu/simd/depthwise-inl.h"
 #include "sampan/backends/cpu/simd/halves-inl.h"
+#include "sampan/backends/cpu/simd/images-inl.h"
 #include "sampan/backends/cpu/simd/maps-inl.h"
 #include "sampan/backends/cpu/simd/movement-inl.h"
 #include "sampan/backends/cpu/simd/product-inl.h"
@@ -53,6 +55,8 @@ constexpr Loops kLoops{
     .resize_nearest = resize_nearest,
     .resize_linear = resize_linear,
     .weighted_sum = weighted_sum,
+    .find_maxima = find_maxima,
+    .transpose = transpose_plane,
     .widen = widen,
     .narrow = narrow,
     .map = map_loop,

@@ -41,22 +41,3 @@ void resize_linear(const ResizedRow& given) {
     output += row.depth;
   }
 }
-
-template <int kVectors>
-HWY_INLINE void sum_terms(std::span<const Term> terms, int64_t first, float* output, int64_t lanes) {
-  std::array<Vector, kVectors> sums;
-  SAMPAN_UNROLL for (Vector& sum : sums)
-    sum = hn::Zero(kTag);
-  for (const Term& term : terms) {
-    SAMPAN_UNROLL for (int i = 0; i < kVectors; ++i)
-      sums[i] = hn::MulAdd(load(term.values + first + i * kLanes, lanes), splat(term.weight), sums[i]);
-  }
-  SAMPAN_UNROLL for (int i = 0; i < kVectors; ++i)
-    store(sums[i], output + first + i * kLanes, lanes);
-}
-
-void weighted_sum(std::span<const Term> terms, float* output, int64_t count) {
-  int64_t i = 0;
-  for (; i + 4 * kLanes <= count; i += 4 * kLanes) sum_terms<4>(terms, i, output, kLanes);
-  for (; i < count; i += kLanes) sum_terms<1>(terms, i, output, count - i);
-}

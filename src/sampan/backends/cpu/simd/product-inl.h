@@ -63,7 +63,7 @@ HWY_NOINLINE int64_t multiply_tiles(const PanelProduct& product, int64_t row) {
     }
     finish(sums, product.destination.at(row * stride), [&](int64_t i) {
       return Place{i / kVectors * stride + i % kVectors * kLanes,
-                   i % kVectors == kVectors - 1 ? last_lanes : kLanes};
+                   i % kVectors == kVectors - 1 ? last_lanes : kLanes, i % kVectors * kLanes};
     });
   }
   return row;

@@ -69,6 +69,7 @@ HWY_NOINLINE void apply_smooth(Activation::Kind kind, float* values, int64_t cou
 struct Place {
   int64_t offset;
   int64_t lanes;
+  int64_t channel = 0;  // Counted from the destination's.
 };
 
 template <size_t kCount, class PlaceOf>
@@ -90,6 +91,11 @@ HWY_INLINE void finish(std::array<Vector, kCount>& sums, const Destination& dest
     apply_smooth(activation.kind, spilled.data(), kCount * kLanes);
     SAMPAN_UNROLL for (size_t i = 0; i < kCount; ++i)
       sums[i] = load(&spilled[i * kLanes]);
+  } else if (activation.kind == Activation::Kind::kLeaky) {
+    SAMPAN_UNROLL for (size_t i = 0; i < kCount; ++i) {
+      const Vector x = sums[i];
+      sums[i] = hn::IfThenElse(hn::Zero(kTag) < x, x, x * load(destination.slopes + place(i).channel));
+    }
   } else if (activation.kind != Activation::Kind::kNone) {
     const Vector slope = splat(activation.slope);
     const Vector offset = splat(activation.offset);

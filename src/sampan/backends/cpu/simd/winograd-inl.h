@@ -72,7 +72,7 @@ void winograd_output(const float* points, int64_t stride, int64_t channels, std:
         row[x] = columns[x][y];
       row[1] = row[1] + bias;  // The point 1 counts once in every output.
       Four sums = from_points(row);
-      finish(sums, rows[y].at(channel),
+      finish(sums, rows[y].at(channel, channel),
              [&](int64_t x) { return Place{x * pixel_stride, x < width ? channels - channel : 0}; });
     }
   }
