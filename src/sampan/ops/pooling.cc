@@ -38,7 +38,13 @@ struct Pooling {
   WindowAxes axes;
 };
 
+bool leaves_alone(const Pooling& pooling, int axis, Value volume) {
+  return pooling.axes[axis] == WindowAxis{.positions = volume.size(1 + axis)};
+}
+
 Value pooled_frames(const Pooling& pooling, Value volume) {
+  require_floating(volume);
+  if (leaves_alone(pooling, 1, volume) && leaves_alone(pooling, 2, volume)) return volume;
   return volume_of_frames(emit(pooling.over_frames(), {frames_of(volume)}), volume.size(0), volume.size(1));
 }
 
@@ -53,7 +59,7 @@ Value pooled(const Pooling& pooling, Value input) {
   }
   if (input.rank() == 4) return emit(pooling.over_frames(), {input});
   const Value volume = pooled_frames(pooling, input);
-  if (pooling.axes[0] == WindowAxis{.positions = input.size(1)}) return volume;
+  if (leaves_alone(pooling, 0, input)) return volume;
   return volume_of_column(emit(pooling.over_column(), {column_of(volume)}), volume);
 }
 

@@ -119,6 +119,7 @@ ROWS = [
     pools("halving", VOLUME, 2),
     pools("overlapping", NEGATIVE, 3, 2, 1),
     pools("spatial", VOLUME, [1, 3, 3], [1, 2, 2], [0, 1, 1]),
+    pools("temporal", VOLUME, [3, 1, 1], 1, [1, 0, 0]),
     pools("ceil_mode", NEGATIVE, 3, 2, 1, ceil_mode=True),
     pools("same", NEGATIVE, [3, 2, 3], 2, "SAME"),
     pools("ndhwc", NDHWC, [3, 2, 2], 2, data_format="NDHWC"),
