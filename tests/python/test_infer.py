@@ -20,7 +20,7 @@ TYPES = core.get_all_op_names()
 # Rows for which Paddle infers a shape that its own result then contradicts.
 MISINFERRED = re.compile(
     "transpose_output_padding.*|.*interp.*_size_tensor|broadcast_batches|fill_shape_.*|reshape_.*shape_input"
-    "|affine_(then_sample|shape_input)|conv3d_transpose_overlapping"
+    "|im2sequence_.*|affine_(then_sample|shape_input)|conv3d_transpose_overlapping"
     "|bipartite.*|proposals.*|collect.*|matrix_nms.*|locality.*|retinanet.*|fluid_rcnn"
     "|half_spectrum.*|exported_pool|distance_.*"
     "|expand_keeps|expand_by_feed|diag_embed_.*|diagonal_.*"
