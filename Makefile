@@ -16,6 +16,7 @@ APT = @tools/install_packages.sh
 BIN = .venv/bin
 ASAN_PACKAGE = build/dev-asan/package
 ASAN_TESTS = $(addprefix tests/python/,test_descs.py test_edit_sequences.py test_graph_hostile.py)
+CLIENTS = paddleocr27 paddleocr210 paddleocr3
 CXX_FILES = $(shell find src python tests -name '*.cc' -o -name '*.h')
 EXAMPLE_FILES = $(wildcard examples/c/*.c examples/cpp/*.cc)
 
@@ -34,7 +35,7 @@ test: build test-tools
 	ctest --test-dir build/dev --output-on-failure
 	$(BIN)/python -m pytest $(ARGS)
 
-test-paddle: build test-tools paddle-tools
+test-paddle: build test-tools paddle-tools $(CLIENTS:%=.venv-%/installed)
 	$(BIN)/python -m pytest --paddle $(ARGS)
 
 # Python is not linked with the sanitizer's runtime, nor with the C++ one that it intercepts, and frees little
@@ -77,7 +78,7 @@ format: lint-tools
 clean:
 	rm -rf build python/sampan/*.so
 
-test-tools: .venv/test.installed
+test-tools: .venv/test.installed .venv-lac/installed
 	$(APT) $(OPENCV_PACKAGES) $(DRAW_PACKAGES)
 
 lint-tools: .venv/lint.installed
@@ -101,6 +102,11 @@ build/dev/build.ninja: CMakePresets.json | .venv/build.installed
 .venv/%.installed: requirements/%.txt .venv/created
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check -r $<
 	touch $@
+
+# requirements/lac.txt says why. Newer pips read the constraints of a build from a variable of their own.
+.venv-lac/installed: export PIP_NO_DEPS = 1
+.venv-lac/installed: export PIP_CONSTRAINT = $(CURDIR)/requirements/lac.txt
+.venv-lac/installed: export PIP_BUILD_CONSTRAINT = $(PIP_CONSTRAINT)
 
 .venv-%/installed: requirements/%.txt | build-packages
 	test -e $(@D)/bin/pip || $(PYTHON) -m venv $(@D)
