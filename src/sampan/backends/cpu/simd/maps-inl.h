@@ -2,13 +2,6 @@
 
 HWY_INLINE Vector truth(hn::Mask<decltype(kTag)> mask) { return hn::IfThenElseZero(mask, splat(1)); }
 
-HWY_INLINE Vector polynomial(Vector x, std::initializer_list<float> highest_first) {
-  Vector sum = hn::Zero(kTag);
-  SAMPAN_UNROLL for (const float coefficient : highest_first)
-    sum = hn::MulAdd(sum, x, splat(coefficient));
-  return sum;
-}
-
 // Abramowitz and Stegun's 7.1.26, good to 1.5e-7. Near zero, where that would be a large part of the
 // result, the Taylor series.
 HWY_INLINE Vector error_function(Vector x) {
@@ -42,7 +35,7 @@ HWY_INLINE Vector apply(Vector a, [[maybe_unused]] Vector b, [[maybe_unused]] Ve
   if constexpr (kFunction == kRound) return hn::Trunc(a + hn::CopySign(splat(0x1.fffffep-2F), a));
   if constexpr (kFunction == kSqrt) return hn::Sqrt(a);
   if constexpr (kFunction == kExp) return exponential(a);
-  if constexpr (kFunction == kTanh) return hn::IfThenElse(hn::IsNaN(a), a, hn::Tanh(kTag, a));
+  if constexpr (kFunction == kTanh) return hyperbolic_tangent(a);
   if constexpr (kFunction == kSigmoid) return splat(1) / (splat(1) + exponential(hn::Neg(a)));
   if constexpr (kFunction == kErf) return error_function(a);
 }

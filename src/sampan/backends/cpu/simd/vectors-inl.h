@@ -56,9 +56,57 @@ HWY_INLINE Vector at_most(Vector x, Vector high) { return hn::IfThenElse(high < 
 #endif
 HWY_INLINE Vector clamped(Vector x, Vector low, Vector high) { return at_most(at_least(x, low), high); }
 
-// Highway's is defined up to 104, by when the result is infinite, and not for NaN.
+HWY_INLINE Vector polynomial(Vector x, std::initializer_list<float> highest_first) {
+  Vector sum = splat(*highest_first.begin());
+  SAMPAN_UNROLL for (const float coefficient : std::span(highest_first).subspan(1))
+    sum = hn::MulAdd(sum, x, splat(coefficient));
+  return sum;
+}
+
+// x · 2^n, for a whole n of at most 250 either way.
+HWY_INLINE Vector times_power_of_two(Vector x, Vector n) {
+#if HWY_TARGET == HWY_AVX3
+  return Vector{_mm512_scalef_ps(x.raw, n.raw)};
+#else
+  constexpr hn::RebindToSigned<decltype(kTag)> kIntegers;
+  const auto power = [&](auto exponent) HWY_ATTR {
+    return hn::BitCast(kTag, hn::ShiftLeft<23>(exponent + hn::Set(kIntegers, 127)));
+  };
+  const auto whole = hn::ConvertTo(kIntegers, n);
+  const auto half = hn::ShiftRight<1>(whole);
+  return x * power(half) * power(whole - half);
+#endif
+}
+
+// e^x = (1 + fraction) · 2^n, to a relative error of 1e-7: a minimax polynomial over one doubling.
+struct SplitExponential {
+  Vector n;
+  Vector fraction;
+};
+
+// The results for larger sizes of `x` would be infinite or zero in any case.
+HWY_INLINE SplitExponential split_exponential(Vector x, float largest = 104) {
+  x = clamped(x, splat(-largest), splat(largest));
+  const Vector n = hn::Round(x * splat(std::numbers::log2e));
+  // The first part of log 2 has so few bits that its product is exact.
+  constexpr double kFirstPart = 0x1.62e4p-1;
+  const Vector rest =
+      hn::NegMulAdd(n, splat(std::numbers::ln2 - kFirstPart), hn::NegMulAdd(n, splat(kFirstPart), x));
+  return {n,
+          rest * polynomial(rest, {0.00829030667F, 0.0418979749F, 0.166676372F, 0.499991506F, 0.999999702F})};
+}
+
 HWY_INLINE Vector exponential(Vector x) {
-  return hn::IfThenElse(hn::IsNaN(x), x, hn::Exp(kTag, clamped(x, splat(-104), splat(104))));
+  const auto [n, fraction] = split_exponential(x);
+  return times_power_of_two(fraction + splat(1), n);
+}
+
+// (e^2x - 1) / (e^2x + 1), with a numerator that keeps its precision near zero.
+HWY_INLINE Vector hyperbolic_tangent(Vector x) {
+  const auto [n, fraction] = split_exponential(x + x, 20);
+  const Vector power = times_power_of_two(splat(1), n);
+  const Vector less_one = hn::MulAdd(fraction, power, power - splat(1));
+  return less_one / (less_one + splat(2));
 }
 
 // In place, on whole vectors. It is too long to repeat for each sum of each loop.
