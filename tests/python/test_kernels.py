@@ -130,3 +130,20 @@ def test_an_unknown_instruction_set_is_refused(tmp_path, monkeypatch):
     network.program.fetch(network.input.var)
     with pytest.raises(ValueError, match=r"SAMPAN_MAX_ISA must be one of .* but it is 'avx9000'"):
         sampan.load(network.program.save(tmp_path))
+
+
+@pytest.mark.parametrize("width", range(1, 11))
+def test_narrow_softmax(width, tmp_path, monkeypatch):
+    network = Network(width, channels=3)
+    network.program.fetch(network.apply("softmax", network.input, axis=-1).var)
+    assert_matches_reference(network, [(1, 1, width), (2, 7, width)], tmp_path, monkeypatch)
+
+
+def test_a_fully_connected_layer_reads_an_image_channels_last(tmp_path, monkeypatch):
+    network = Network(0)
+    image = network.conv(network.input, 5)
+    pooled = network.apply("pool2d", image, pooling_type="avg", ksize=[2, 3], adaptive=True)
+    network.program.fetch(network.program.op("mul", X=pooled.var, Y=network.weights(30, 7)))
+    assert_matches_reference(network, [(3, 6, 7)], tmp_path, monkeypatch)
+    steps = sampan.load(tmp_path).profile({"x": network.weights(1, network.input.channels, 6, 7)})
+    assert [step.kernel for step in steps[-2:]] == ["pool average adaptive", "pointwise"]

@@ -5,6 +5,7 @@
 
 #include "sampan/passes/rules.h"
 #include "sampan/primitives/indexing.h"
+#include "sampan/primitives/matmul.h"
 #include "sampan/primitives/ordering.h"
 #include "sampan/primitives/reduction.h"
 
@@ -135,6 +136,26 @@ Outcome sink_through_reshape(const Match& m) {
   return transpose(reshape(source, permuted(m.root.shape(), result_order)), inverse(result_order));
 }
 
+// flatten(transpose(x))·W = flatten(x)·W', where W' has the rows of W in the order of x. That is how a fully
+// connected layer takes an image that stays channels last.
+Outcome transpose_weights_instead(const Match& m) {
+  const Value x = m[kX];
+  const Value weights = m[kA];
+  const Shape& shape = m[kY].shape();
+  const Axes& permutation = permutation_of(m[kY]);
+  const Shape rows{shape[0], product(std::span(shape).subspan(1))};
+  if (permutation[0] != 0 || m.root.operand(0).shape() != rows || rows[1] != weights.size(0))
+    return Declined{"what is flattened is not all that follows the first axis, or is not of constant size"};
+  // The weights lack the first axis, and have a last one that stays.
+  Shape sizes(shape.begin() + 1, shape.end());
+  sizes.push_back(weights.size(1));
+  Axes order;
+  for (const int axis : inverse(permutation)) order.push_back(axis - 1);
+  order.erase(order.begin());
+  order.push_back(x.rank() - 1);
+  return matmul(reshape(x, rows), reshape(transpose(reshape(weights, sizes), order), weights.shape()));
+}
+
 }  // namespace
 
 Rules layout() {
@@ -159,6 +180,8 @@ Rules layout() {
       sink_through<Reduce>(
           "sink_through_reduce",
           [](const Reduce& p, const Axes& undo) { return Reduce{p.reduction, permuted(p.shape, undo)}; }),
+      {"transpose_weights_instead", is<MatMul>({is<Reshape>({transposed}), is<Constant>().as(kA)}),
+       transpose_weights_instead},
       {"sink_through_reshape", is<Reshape>({transposed}), sink_through_reshape},
   };
 }

@@ -77,9 +77,26 @@ float reduce_run(Reduction reduction, const float* input, int64_t count) {
   return reduce_run_as<Reduction::kSum>(input, count);
 }
 
+// Combines each run of `width` lanes into all of its lanes. `width` is 2, 4 or 8, and less than kLanes.
+template <Reduction kReduction>
+HWY_INLINE Vector combine_runs(Vector x, int64_t width) {
+  if constexpr (kLanes > 2) x = combine<kReduction>(x, hn::Reverse2(kTag, x));
+  if constexpr (kLanes > 4) x = width > 2 ? combine<kReduction>(x, hn::Reverse4(kTag, x)) : x;
+  if constexpr (kLanes > 8) x = width > 4 ? combine<kReduction>(x, hn::Reverse8(kTag, x)) : x;
+  return x;
+}
+
 // Rows much narrower than a vector share vectors for the exponential, which is most of the work.
 void narrow_softmax(const float* input, float* output, int64_t rows, int64_t width) {
   const int64_t count = rows * width;
+  if (width == 2 || width == 4 || width == 8) {
+    for (int64_t i = 0; i < count; i += kLanes) {
+      const Vector x = load(input + i, count - i);
+      const Vector powers = exponential(x - combine_runs<Reduction::kMax>(x, width));
+      store(powers / combine_runs<Reduction::kSum>(powers, width), output + i, count - i);
+    }
+    return;
+  }
   for (int64_t first = 0; first < count; first += width) {
     float largest = input[first];
     for (int64_t i = first + 1; i < first + width; ++i) largest = std::max(largest, input[i]);
