@@ -69,10 +69,12 @@ def test_paddles_own_files_are_saved_identical(family, tmp_path):
             assert saved.with_suffix(".pdiparams").read_bytes() == weights.read_bytes(), source
 
 
-def converted_rows(family, folder):
+def converted_rows(family, folder, for_paddle2=False):
     """(converted program, feeds) and Paddle 3's results, for each run of each PIR recording."""
     jobs, expected = [], []
     for row, variant, source in recorded(family, PIR):
+        if for_paddle2 and row.needs_paddle3:
+            continue
         target = folder / f"{row.name}-{variant.name}.pdmodel"
         if PIR in row.stays_in:
             with pytest.raises(NotImplementedError, match="a ProgramDesc cannot express"):
@@ -93,7 +95,7 @@ def test_converted_operators_in_sampan(family, tmp_path):
 @pytest.mark.paddle
 @pytest.mark.parametrize("family", FORWARD_FAMILIES)
 def test_converted_operators_in_paddle_2(family, paddle_python, tmp_path):
-    runs = zip(*converted_rows(family, tmp_path), strict=True)
+    runs = zip(*converted_rows(family, tmp_path, for_paddle2=True), strict=True)
     # Paddle 2 cannot compute with empty tensors.
     runs = [run for run in runs if all(x.size for x in run[0][1].values())]
     jobs, expected = [job for job, _ in runs], [wanted for _, wanted in runs]

@@ -1,5 +1,7 @@
 """The indexing operators beyond their rows: their kernels on large tensors, and the plans made of them."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -102,6 +104,18 @@ def test_indices_may_be_smaller_than_the_data(check):
     check(expected, "put_along_axis", out="Result", Input=x, Index=each, Value=values, Axis=2)
 
 
+def test_fed_bounds_follow_python(tmp_path):
+    bounds = dict.fromkeys(["StartsTensor", "EndsTensor", "StridesTensor"], np.array([1]))
+    program, _ = one_operator("strided_slice", Input=np.arange(4), axes=[0], **bounds)
+    model = sampan.load(program.save(tmp_path))
+    ends = [-(2**63) + 1, *range(-6, 7), 2**63 - 1]
+    for size, start, end, step in itertools.product([0, 1, 4], ends, ends, [-3, -1, 1, 2]):
+        x = np.arange(size)
+        (ours,) = model.run({"Input": x} | dict(zip(bounds, np.array([[start], [end], [step]]), strict=True)))
+        expected = x[start : None if step < 0 and end == -1 else end : step]
+        assert ours.tolist() == expected.tolist(), (size, start, end, step)
+
+
 def test_a_long_search_passes_over_nans(check):
     x = numbers((6, 900), below=10000)
     x[:, ::301] = x[3, :500] = np.nan
@@ -115,6 +129,7 @@ def test_old_forms_against_numpy(check):
     padded = np.pad(x, [(0, 2), (0, 1)], constant_values=7)
     check(padded, "pad_constant_like", X=numbers((4, 4)), Y=x, pad_value=7.0)
     check(np.diag(x[0]), "diag", Diagonal=x[0])
+    check(np.array([3, -(2**40)]), "full_int_array", value=Typed("longs", [3, -(2**40)]))
     check(x, "memcpy_d2h", X=x)
     check(x, "memcpy_h2d", X=x)
     check(x[::-1], "flip", X=x, dims=[0])

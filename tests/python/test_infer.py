@@ -23,7 +23,8 @@ MISINFERRED = re.compile(
     "|im2sequence_.*|affine_(then_sample|shape_input)|conv3d_transpose_overlapping"
     "|bipartite.*|proposals.*|collect.*|matrix_nms.*|locality.*|retinanet.*|fluid_rcnn"
     "|half_spectrum.*|exported_pool|distance_.*"
-    "|expand_keeps|expand_by_feed|diag_embed_.*|diagonal_.*"
+    "|expand_keeps|expand_by_feed|diag_embed_.*|diagonal_.*|gather_axis_tensor|top_k_v1_tensor"
+    "|like_batch_of_sequences"
     # Or declares what no one operator tells: the length of a range, or [] for a result that is not asked for.
     "|range_of_numbers|unique|unique_consecutive"
 )

@@ -464,9 +464,11 @@ class Respeller {
       for (int64_t& bound : *bounds) bound = std::clamp(bound, -kNoBound, kNoBound);
     }
     respell_backward_ends(op, -kNoBound, -1);
-    if (const Ints* axes = value_of<Ints>(op, "axes"); axes && op.type == "strided_slice")
+    // A flag of 1 makes Paddle read the bound from the attribute, which is empty once any bound is computed.
+    const bool is_computed = op.inputs.size() > 1;
+    if (const Ints* axes = value_of<Ints>(op, "axes"); axes && op.type != "set_value")
       set_attribute(op.attributes.edit(),
-                    {"infer_flags", AttrType::kInts, Ints(axes->size(), op.inputs.size() > 1 ? -1 : 1)});
+                    {"infer_flags", AttrType::kInts, Ints(axes->size(), is_computed ? -1 : 1)});
   }
 
   void list_values_by_type(OpDesc& op) {

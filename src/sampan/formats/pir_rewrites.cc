@@ -432,6 +432,10 @@ void rewrite_pad2d(Rewrite& r) {
   r.then("squeeze2", {depth});
 }
 
+void rewrite_unique(Rewrite& r) {
+  if (r.get<int64_t>("is_sorted") == 0) unimplemented("'is_sorted' is false, as Paddle 3 always sorts");
+}
+
 void rewrite_as_assign(Rewrite& r) {
   if (is_filled(r.op.output("Out"))) r.become("assign", {r.in(r.has("In") ? "In" : "X")});
 }
@@ -499,6 +503,7 @@ constexpr std::pair<std::string_view, Rule> kRules[] = {
      [](Rewrite& r) {
        if (r.get<int64_t>("lower") != 0) r.op.type = "tril";
      }},
+    {"unique", rewrite_unique},
     {"share_data", rewrite_as_assign},
     {"memcpy", rewrite_as_assign},
     {"print", rewrite_as_assign},

@@ -6,7 +6,24 @@ from math import inf
 import numpy as np
 
 from operators.draws import call, drawn
-from operators.rows import EMPTY, PIR, F, H, N, Varying, W, api, constant, fed, feed, op, paddle, raw, refused
+from operators.rows import (
+    EMPTY,
+    PIR,
+    F,
+    H,
+    N,
+    Varying,
+    W,
+    api,
+    constant,
+    fed,
+    feed,
+    op,
+    paddle,
+    raw,
+    refused,
+    sequences,
+)
 from operators.slicing import integers
 from programs import DTYPE_CODES, Typed
 
@@ -111,6 +128,12 @@ ROWS = [
         output_dim_idx=1,
         dtype=INT64,
         str_value="16777217",
+    ),
+    op(
+        "like_batch_of_sequences",
+        "fill_constant_batch_size_like",
+        Input=sequences(Varying([[2, 3]], [[1, 4, 2]]), 2),
+        shape=[-1, 3],
     ),
     op("fill_zeros_like", "fill_zeros_like", X=feed(N, 3, dtype="int64")),
     api(

@@ -14,6 +14,7 @@ from operators.rows import (
     Varying,
     W,
     api,
+    beyond_paddle2,
     constant,
     fed,
     feed,
@@ -22,12 +23,14 @@ from operators.rows import (
     raw,
     refused,
     weight,
+    with_lod,
 )
 from operators.slicing import assigned
 
 CUBE = feed(N, 4, W)
 SHEET = feed(H, W)
 TABLE = weight(7, 3)
+LENGTHS = Varying([[2, 3]], [[1, 4, 2]])
 
 
 def indices(*shape, below, dtype="int64"):
@@ -79,7 +82,9 @@ MASK = fed(Varying([[1, 0, 1], [0, 0, 1]], [[0, 1, 0], [1, 1, 1]]), "bool")
 ROWS = [
     api("gather_by_scalar", lambda x, i: paddle.gather(x, i, 1), CUBE, indices(below=4)),
     api("gather_by_column", lambda x, i: paddle.gather(x, i), SHEET, indices(N, 1, below=5)),
-    api("gather_negative", lambda x, i: paddle.gather(x, i, 1), SHEET, fed([-1, 0, -6], "int64"), only=PIR),
+    beyond_paddle2(
+        api("gather_negative", lambda x, i: paddle.gather(x, i, 1), SHEET, fed([-1, 0, -6], "int64"))
+    ),
     api("gather_nothing", lambda x, i: paddle.gather(x, i), SHEET, indices(EMPTY, below=5), only=PIR),
     api(
         "gather_uint8", lambda x, i: paddle.gather(x, i, 1), feed(N, 4, 3, dtype="uint8"), indices(H, below=4)
@@ -92,16 +97,12 @@ ROWS = [
     ),
     op("gather_axis_tensor", "gather", X=CUBE, Index=indices(3, below=6), Axis=constant([2])),
     *drawn("gather", call("gather"), lambda d: ([d.x, d.indices(H)], {"axis": d.axis % d.rank})),
-    api(
-        "index_select_negative",
-        lambda x, i: paddle.index_select(x, i, 1),
-        SHEET,
-        fed([-1, 2], "int32"),
-        only=PIR,
+    beyond_paddle2(
+        api("index_select_negative", lambda x, i: paddle.index_select(x, i, 1), SHEET, fed([-1, 2], "int32"))
     ),
     *drawn("index_select", call("index_select"), lambda d: ([d.x, d.indices(N)], {"axis": d.axis})),
     api("gather_nd_one_point", call("gather_nd"), CUBE, indices(3, below=1)),
-    api("gather_nd_negative", call("gather_nd"), CUBE, fed([[-1, -4], [0, 3]], "int64"), only=PIR),
+    beyond_paddle2(api("gather_nd_negative", call("gather_nd"), CUBE, fed([[-1, -4], [0, 3]], "int64"))),
     api("gather_nd_bool", call("gather_nd"), feed(3, 3, dtype="bool"), indices(H, 2, below=3)),
     *drawn("gather_nd", call("gather_nd"), lambda d: ([d.x, points(d)], {}), count=4),
     *drawn(
@@ -123,12 +124,13 @@ ROWS = [
         feed(4, 3),
         indices(2, 2, below=3),
     ),
-    api(
-        "take_along_negative",
-        lambda x, i: paddle.take_along_axis(x, i, 0),
-        feed(3, 2),
-        fed([[-1, -3]], "int64"),
-        only=PIR,
+    beyond_paddle2(
+        api(
+            "take_along_negative",
+            lambda x, i: paddle.take_along_axis(x, i, 0),
+            feed(3, 2),
+            fed([[-1, -3]], "int64"),
+        )
     ),
     op(
         "take_along_unknown_dims",
@@ -180,6 +182,7 @@ ROWS = [
         ),
     ),
     op("lookup_table", "lookup_table", Ids=indices(H, 1, below=7), W=TABLE),
+    op("lookup_table_sequences", "lookup_table", Ids=with_lod(LENGTHS, indices(0, 1, below=7)), W=TABLE),
     op("lookup_table_padded", "lookup_table", Ids=indices(N, 5, 1, below=3), W=TABLE, padding_idx=2),
     api(
         "one_hot_fed_depth",
@@ -208,7 +211,7 @@ ROWS = [
         ),
     ),
     api("scatter_one_row", call("scatter"), SHEET, indices(below=5), feed(W)),
-    api("scatter_negative", call("scatter"), SHEET, fed([-1, 1], "int64"), feed(2, W), only=PIR),
+    beyond_paddle2(api("scatter_negative", call("scatter"), SHEET, fed([-1, 1], "int64"), feed(2, W))),
     *drawn(
         "scatter",
         call("scatter"),

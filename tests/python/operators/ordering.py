@@ -119,12 +119,14 @@ ROWS = [
     *drawn("nonzero", call("nonzero"), lambda d: ([repeating(d)], {})),
     api("unique", call("unique"), REPEATS),
     api("unique_rows", lambda x: everything_unique(x, axis=0), REPEATS),
-    op(
-        "unique_as_first_seen",
-        "unique",
-        out=["Out", "Index"],
-        X=fed([2, 3, 3, 1, 5, 3], "int64"),
-        dtype=DTYPE_CODES["int32"],
+    unconvertible(
+        op(
+            "unique_as_first_seen",
+            "unique",
+            out=["Out", "Index"],
+            X=fed([2, 3, 3, 1, 5, 3], "int64"),
+            dtype=DTYPE_CODES["int32"],
+        )
     ),
     *drawn(
         "unique",

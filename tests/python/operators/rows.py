@@ -152,6 +152,8 @@ class Row:
     stays_in: tuple = ()
     # PIR can say the row, but Paddle 3 has no plain CPU kernel for it.
     needs_accelerator: bool = False
+    # A ProgramDesc can say the row, but Paddle 2 refuses it or computes it wrongly.
+    needs_paddle3: bool = False
 
     def __post_init__(self):
         if self.lengths(0):  # PIR cannot declare a LoD.
@@ -264,6 +266,11 @@ def retired(name, op_type, /, **arguments):
 def unconvertible(row, *formats):
     """A row that `convert` must refuse to take out of `formats`, by default all that it has."""
     return replace(row, stays_in=formats or row.formats)
+
+
+def beyond_paddle2(row):
+    """A row that only Paddle 3 gets right, in whichever format."""
+    return replace(row, formats=(PIR,), needs_paddle3=True)
 
 
 class Refusal(NamedTuple):

@@ -13,6 +13,7 @@ from operators.rows import (
     Varying,
     W,
     api,
+    beyond_paddle2,
     constant,
     fed,
     feed,
@@ -118,8 +119,8 @@ ROWS = [
     api("edited_shape", edited_shape, CUBE),
     api("strided", lambda x: [x[:, ::2, 1::2], x[..., 1:-1:3], x[0, ::3]], CUBE),
     api("strided_backward", lambda x: [x[::-1], x[:, 4:1:-2], x[-2::-3, :0:-1], x[:, -1:-4:-1]], SHEET),
-    api("strided_backward_past_the_start", lambda x: x[3:-99:-1], SHEET, only=PIR),
-    api("strided_backward_to_the_last", lambda x: x[3:-1:-1], SHEET, only=PIR),
+    beyond_paddle2(api("strided_backward_past_the_start", lambda x: x[3:-99:-1], SHEET)),
+    beyond_paddle2(api("strided_backward_to_the_last", lambda x: x[3:-1:-1], SHEET)),
     api("strided_bool", lambda x: x[::2, ::-1], feed(H, W, dtype="bool")),
     api("strided_empty_batch", lambda x: x[:, ::2], feed(EMPTY, 5), only=PIR),
     api(
