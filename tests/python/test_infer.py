@@ -25,6 +25,7 @@ MISINFERRED = re.compile(
     "|half_spectrum.*|exported_pool|distance_.*"
     "|expand_keeps|expand_by_feed|diag_embed_.*|diagonal_.*|gather_axis_tensor|top_k_v1_tensor"
     "|like_batch_of_sequences"
+    "|.*determinants?|solve_vectors|flattened|einsum_ellipsis"
     # Or declares what no one operator tells: the length of a range, or [] for a result that is not asked for.
     "|range_of_numbers|unique|unique_consecutive"
 )

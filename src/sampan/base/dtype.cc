@@ -7,6 +7,7 @@
 #include <cmath>
 #include <limits>
 
+#include "sampan/base/convert.h"
 #include "sampan/base/error.h"
 
 namespace sampan {
@@ -35,19 +36,6 @@ constexpr auto kFacts = std::to_array<Facts>({
 });
 
 const Facts& facts_of(DType dtype) { return *std::ranges::find(kFacts, dtype, &Facts::dtype); }
-
-// C++ leaves a float that no integer can hold undefined; we give what x86 gives.
-template <class To, class From>
-To convert(From value) {
-  if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To>) {
-    using Wide = std::conditional_t<sizeof(To) == 8, int64_t, int32_t>;
-    constexpr Wide kLowest = std::numeric_limits<Wide>::min();
-    return static_cast<To>(std::abs(value) < -static_cast<From>(kLowest) ? static_cast<Wide>(value)
-                                                                         : kLowest);
-  } else {
-    return static_cast<To>(value);
-  }
-}
 
 // A sign bit, an exponent and a fraction, in 16 bits.
 class HalfFormat {

@@ -9,6 +9,7 @@
 #include "sampan/base/error.h"
 #include "sampan/formats/slice_ends.h"
 #include "sampan/ops/attributes.h"
+#include "sampan/ops/einsum_equation.h"
 #include "sampan/ops/infer.h"
 #include "sampan/ops/lowering.h"
 #include "sampan/ops/precision.h"
@@ -67,6 +68,11 @@ class Rewrite {
   // Of an input of the original operator.
   const TensorDesc& type(std::string_view slot) const { return read_.at(in(slot)); }
   int64_t rank(std::string_view slot) const { return std::ssize(type(slot).shape); }
+  Ints ranks(std::string_view slot) const {
+    Ints each;
+    for (const std::string& name : op.input(slot)) each.push_back(std::ssize(read_.at(name).shape));
+    return each;
+  }
 
   template <class T>
   T get(std::string_view name) const {
@@ -291,6 +297,30 @@ void rewrite_pow(Rewrite& r) {
   r.become("elementwise_pow", {r.in("X"), r.before("squeeze2", {factor})});
 }
 
+// ProgramDesc writes the tolerances as text, and PIR takes them as operands.
+void rewrite_closeness(Rewrite& r) {
+  for (const auto& [name, slot] : {std::pair("rtol", "Rtol"), std::pair("atol", "Atol")}) {
+    if (r.has(slot)) continue;
+    const AttrValue number = parse_number(r.get<std::string>(name)).value();
+    r.set_in(slot, r.before("fill_constant", {},
+                            {integers("shape", {1}), integer("dtype", static_cast<int64_t>(DType::kFloat64)),
+                             as_type({"value", AttrType::kScalar, number}, AttrType::kFloat64)}));
+  }
+}
+
+// Paddle 3's kernel leaves ellipses and implicit results to its Python.
+void rewrite_einsum(Rewrite& r) {
+  const Ints ranks = r.ranks("Operands");
+  const numerics::Equation equation = numerics::parse_equation(r.get<std::string>("equation"), ranks);
+  r.set({"equation", AttrType::kString, spelled_out(equation)});
+}
+
+void rewrite_truncated_gaussian(Rewrite& r) {
+  if (r.number("a") != r.number("b")) return;
+  r.set(real("a", r.number("mean") - 2 * r.number("std")));
+  r.set(real("b", r.number("mean") + 2 * r.number("std")));
+}
+
 void rewrite_fill_constant(Rewrite& r) {
   const std::optional<AttrValue> number = parse_number(r.get<std::string>("str_value"));
   r.reset("str_value");
@@ -472,6 +502,10 @@ constexpr std::pair<std::string_view, Rule> kRules[] = {
     {"swish", rewrite_swish},
     {"hard_swish", rewrite_hard_swish},
     {"pow", rewrite_pow},
+    {"allclose", rewrite_closeness},
+    {"einsum", rewrite_einsum},
+    {"isclose", rewrite_closeness},
+    {"truncated_gaussian_random", rewrite_truncated_gaussian},
     {"fill_constant", rewrite_fill_constant},
     {"rnn", rewrite_rnn},
     {"split", rewrite_split},

@@ -1,42 +1,70 @@
-// Arithmetic, comparisons and logic between tensors.
+// Arithmetic between tensors.
 #include <numeric>
 
 #include "sampan/base/error.h"
-#include "sampan/ops/lowering.h"
-#include "sampan/primitives/elementwise.h"
-#include "sampan/primitives/movement.h"
+#include "sampan/ops/numerics.h"
+#include "sampan/primitives/checks.h"
 
-namespace sampan {
+namespace sampan::numerics {
 namespace {
 
-// Lines the first axis of `smaller` up with `axis` of a tensor of `rank`. Trailing 1s may hang over.
-Value aligned(Value smaller, int rank, int64_t axis) {
-  if (axis == -1) return smaller;
-  if (axis < 0 || axis > rank) invalid("axis {} is out of range for rank {}", axis, rank);
-  Shape shape(axis, 1);
-  shape.insert(shape.end(), smaller.shape().begin(), smaller.shape().end());
-  shape.resize(rank, 1);
-  return reshape(smaller, std::move(shape));
+// The choice, unless just the other is a number.
+Value ignoring_nan(Function choice, Value x, Value y) {
+  return select(is_nan(x), y, select(is_nan(y), x, map(choice, {x, y})));
 }
 
-enum class Order : uint8_t { kXY, kYX };
+Value heaviside(Value x, Value y) { return select(equal(x, 0), y, cast(less(0, x), x.dtype())); }
 
-void binary(OpRegistry& ops, std::string_view type, std::string_view pir_name, Function function,
-            Order order = Order::kXY) {
-  ops.define(type)
-      .in("X")
-      .in("Y")
-      .out("Out")
-      .attr("axis", -1)
-      .pir(pir_name)
-      .pir_lacks({"axis"})
-      .lower([=](Lowering& op) {
-        Value x = op.in("X");
-        Value y = op.in("Y");
-        if (x.rank() < y.rank()) x = aligned(x, y.rank(), op.integer("axis"));
-        if (y.rank() < x.rank()) y = aligned(y, x.rank(), op.integer("axis"));
-        op.out("Out", order == Order::kXY ? map(function, {x, y}) : map(function, {y, x}));
-      });
+// Only its reciprocal shows the sign of a zero.
+Value copy_sign(Value x, Value y) {
+  const Value is_negative = less(is_floating(y.dtype()) ? y + 1 / y : y, 0);
+  return select(is_negative, -abs(x), abs(x));
+}
+
+Value arc_tangent(Value y, Value x) {
+  const DType dtype = is_integer(common_dtype(std::array{y, x})) ? DType::kFloat64 : y.dtype();
+  return map(Function::kAtan2, {cast(y, dtype), cast(x, dtype)});
+}
+
+void lower_kron(Lowering& op) {
+  const int rank = std::max(op.in("X").rank(), op.in("Y").rank());
+  const Value x = with_rank(op.in("X"), rank);
+  const Value y = with_rank(op.in("Y"), rank);
+  Shape outer;
+  Shape inner;
+  Shape shape;
+  for (int axis = 0; axis < rank; ++axis) {
+    outer.insert(outer.end(), {x.size(axis), 1});
+    inner.insert(inner.end(), {1, y.size(axis)});
+    shape.push_back(x.size(axis) * y.size(axis));
+  }
+  op.out("Out", reshape(reshape(x, outer) * reshape(y, inner), shape));
+}
+
+// Asks for the first axis of size 3.
+constexpr int kAnyAxis = 9;
+
+int cross_axis(const Lowering& op, Value x) {
+  if (op.integer("dim") != kAnyAxis) return op.axis("dim", x.rank());
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (op.graph().declared_value(x.size(axis)) == 3) return axis;
+    const Dim distance = max(x.size(axis) - 3, 3 - x.size(axis));
+    op.graph().require(Relation::kAtLeast, distance, 1,
+                       text("axis {} has size 3 too, so 'dim' must choose", axis));
+  }
+  invalid("no axis is declared to have size 3");
+}
+
+void lower_cross(Lowering& op) {
+  const Value x = op.in("X");
+  const Value y = op.in("Y");
+  require_rank(y, x.rank(), "Y");
+  const int axis = cross_axis(op, x);
+  const auto rotated = [&](Value vectors, int by) {
+    op.graph().require(Relation::kEqual, vectors.size(axis), 3, "the vectors have {} elements, not {}");
+    return concat({slice_axis(vectors, axis, by, 3 - by), slice_axis(vectors, axis, 0, by)}, axis);
+  };
+  op.out("Out", rotated(x, 1) * rotated(y, 2) - rotated(x, 2) * rotated(y, 1));
 }
 
 void lower_scale(Lowering& op) {
@@ -65,27 +93,39 @@ void lower_clip(Lowering& op) {
 
 void define_arithmetic(OpRegistry& ops) {
   using enum Function;
-  binary(ops, "elementwise_add", "add", kAdd);
-  binary(ops, "elementwise_sub", "subtract", kSubtract);
-  binary(ops, "elementwise_mul", "multiply", kMultiply);
-  binary(ops, "elementwise_div", "divide", kDivide);
-  binary(ops, "elementwise_floordiv", "floor_divide", kFloorDivide);
-  binary(ops, "elementwise_mod", "remainder", kRemainder);
-  binary(ops, "elementwise_pow", "elementwise_pow", kPower);
-  binary(ops, "elementwise_max", "maximum", kMax);
-  binary(ops, "elementwise_min", "minimum", kMin);
-  binary(ops, "equal", "equal", kEqual);
-  binary(ops, "not_equal", "not_equal", kNotEqual);
-  binary(ops, "less_than", "less_than", kLess);
-  binary(ops, "less_equal", "less_equal", kLessEqual);
-  binary(ops, "greater_than", "greater_than", kLess, Order::kYX);
-  binary(ops, "greater_equal", "greater_equal", kLessEqual, Order::kYX);
-  binary(ops, "logical_and", "logical_and", kAnd);
-  binary(ops, "logical_or", "logical_or", kOr);
-
-  ops.define("logical_not").in("X").out("Out").pir("logical_not").lower([](Lowering& op) {
-    op.out("Out", map(kNot, {op.in("X")}));
-  });
+  elementwise(ops, "elementwise_add", "add", applying(kAdd));
+  elementwise(ops, "elementwise_sub", "subtract", applying(kSubtract));
+  elementwise(ops, "elementwise_mul", "multiply", applying(kMultiply));
+  elementwise(ops, "elementwise_div", "divide", applying(kDivide));
+  elementwise(ops, "elementwise_floordiv", "floor_divide", applying(kFloorDivide));
+  elementwise(ops, "elementwise_mod", "remainder", applying(kRemainder));
+  elementwise(ops, "elementwise_pow", "elementwise_pow", power);
+  elementwise(ops, "elementwise_max", "maximum", applying(kMax));
+  elementwise(ops, "elementwise_min", "minimum", applying(kMin));
+  elementwise(ops, "elementwise_fmax", "fmax", std::bind_front(ignoring_nan, kMax));
+  elementwise(ops, "elementwise_fmin", "fmin", std::bind_front(ignoring_nan, kMin));
+  elementwise(ops, "elementwise_heaviside", "heaviside", heaviside);
+  elementwise(ops, "copysign", "copysign", copy_sign);
+  ops.define("minus").in("X").in("Y").out("Out").lower(
+      [](Lowering& op) { op.out("Out", op.in("X") - op.in("Y")); });
+  ops.define("atan2")
+      .in("X1")
+      .in("X2")
+      .out("Out")
+      .promotes({"X1", "X2"})
+      .pir("atan2")
+      .lower([](Lowering& op) { op.out("Out", arc_tangent(op.in("X1"), op.in("X2"))); });
+  ops.define("lerp").in("X").in("Y").in("Weight").out("Out").pir("lerp").lower(
+      [](Lowering& op) { op.out("Out", op.in("X") + op.in("Weight") * (op.in("Y") - op.in("X"))); });
+  ops.define("kron").in("X").in("Y").out("Out").pir("kron").lower(lower_kron);
+  ops.define("cross")
+      .in("X")
+      .in("Y")
+      .out("Out")
+      .attr("dim", kAnyAxis)
+      .pir("cross")
+      .pir_attr("axis", "dim")
+      .lower(lower_cross);
 
   ops.define("where")
       .in("Condition")
@@ -93,6 +133,7 @@ void define_arithmetic(OpRegistry& ops) {
       .in("X")
       .in("Y")
       .out("Out")
+      .promotes({"X", "Y"})
       .pir("where")
       .lower([](Lowering& op) { op.out("Out", select(op.in("Condition"), op.in("X"), op.in("Y"))); });
 
@@ -126,9 +167,7 @@ void define_arithmetic(OpRegistry& ops) {
       .or_tensor("FactorTensor")
       .pir("pow")
       .pir_attr("y", "factor")
-      .lower([](Lowering& op) {
-        op.out("Out", map(kPower, {op.in("X"), op.scalar("factor", op.in("X").dtype())}));
-      });
+      .lower([](Lowering& op) { op.out("Out", power(op.in("X"), op.scalar("factor", op.in("X").dtype()))); });
 
   ops.define("clip")
       .in("X")
@@ -150,4 +189,4 @@ void define_arithmetic(OpRegistry& ops) {
       .lower([](Lowering& op) { op.out("Out", cast(op.in("X"), op.dtype("out_dtype"))); });
 }
 
-}  // namespace sampan
+}  // namespace sampan::numerics

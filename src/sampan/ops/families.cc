@@ -2,6 +2,21 @@
 #include "sampan/ops/schema.h"
 
 namespace sampan {
+namespace numerics {
+
+void define_activations(OpRegistry& ops);
+void define_arithmetic(OpRegistry& ops);
+void define_einsum(OpRegistry& ops);
+void define_functions(OpRegistry& ops);
+void define_linear_algebra(OpRegistry& ops);
+void define_logic(OpRegistry& ops);
+void define_losses(OpRegistry& ops);
+void define_matrices(OpRegistry& ops);
+void define_norms(OpRegistry& ops);
+void define_random(OpRegistry& ops);
+void define_reductions(OpRegistry& ops);
+
+}  // namespace numerics
 
 namespace detection {
 void define_anchor_operators(OpRegistry& ops);
@@ -10,8 +25,6 @@ void define_region_operators(OpRegistry& ops);
 void define_suppression_operators(OpRegistry& ops);
 }  // namespace detection
 
-void define_activations(OpRegistry& ops);
-void define_arithmetic(OpRegistry& ops);
 void define_complex(OpRegistry& ops);
 void define_control_flow(OpRegistry& ops);
 void define_convolution(OpRegistry& ops);
@@ -20,24 +33,32 @@ void define_feature_norms(OpRegistry& ops);
 void define_interpolation(OpRegistry& ops);
 void define_indexing(OpRegistry& ops);
 void define_manipulation(OpRegistry& ops);
-void define_matrices(OpRegistry& ops);
 void define_normalization(OpRegistry& ops);
 void define_pixels(OpRegistry& ops);
 void define_pooling(OpRegistry& ops);
 void define_quantization(OpRegistry& ops);
-void define_reductions(OpRegistry& ops);
 void define_sampling(OpRegistry& ops);
 void define_sequences(OpRegistry& ops);
 void define_tensor_arrays(OpRegistry& ops);
 void define_signals(OpRegistry& ops);
 
 void OpRegistry::define_families() {
+  numerics::define_activations(*this);
+  numerics::define_arithmetic(*this);
+  numerics::define_einsum(*this);
+  numerics::define_functions(*this);
+  numerics::define_linear_algebra(*this);
+  numerics::define_logic(*this);
+  numerics::define_losses(*this);
+  numerics::define_matrices(*this);
+  numerics::define_norms(*this);
+  numerics::define_random(*this);
+  numerics::define_reductions(*this);
+
   detection::define_anchor_operators(*this);
   detection::define_box_operators(*this);
   detection::define_region_operators(*this);
   detection::define_suppression_operators(*this);
-  define_activations(*this);
-  define_arithmetic(*this);
   define_complex(*this);
   define_control_flow(*this);
   define_convolution(*this);
@@ -46,12 +67,10 @@ void OpRegistry::define_families() {
   define_interpolation(*this);
   define_indexing(*this);
   define_manipulation(*this);
-  define_matrices(*this);
   define_normalization(*this);
   define_pixels(*this);
   define_pooling(*this);
   define_quantization(*this);
-  define_reductions(*this);
   define_sampling(*this);
   define_sequences(*this);
   define_tensor_arrays(*this);

@@ -1,11 +1,12 @@
 // Matrix products.
-#include "sampan/base/error.h"
-#include "sampan/ops/lowering.h"
-#include "sampan/primitives/elementwise.h"
-#include "sampan/primitives/matmul.h"
-#include "sampan/primitives/movement.h"
+#include <numeric>
 
-namespace sampan {
+#include "sampan/base/error.h"
+#include "sampan/ops/numerics.h"
+#include "sampan/primitives/checks.h"
+#include "sampan/primitives/matmul.h"
+
+namespace sampan::numerics {
 namespace {
 
 // As NumPy's: a vector is a row on the left and a column on the right, and its axis of 1 is then removed.
@@ -39,6 +40,63 @@ void lower_mul(Lowering& op) {
   shape.pop_back();
   shape.insert(shape.end(), y_outer.begin(), y_outer.end());
   op.out("Out", reshape(result, std::move(shape)));
+}
+
+Value product_of(Value x, Value y) { return general_product(x, false, y, false); }
+
+// A product whose operands have fixed ranks.
+void product_operator(OpRegistry& ops, std::string_view type, int rank, std::string_view right,
+                      int right_rank) {
+  ops.define(type).in("X").in(right).out("Out").pir(type).lower([=](Lowering& op) {
+    require_rank(op.in("X"), rank, "X");
+    require_rank(op.in(right), right_rank, right);
+    op.out("Out", product_of(op.in("X"), op.in(right)));
+  });
+}
+
+// beta·Input + alpha·X·Y
+void affine_product_operator(OpRegistry& ops, std::string_view type, int rank) {
+  ops.define(type)
+      .in("Input")
+      .in("X")
+      .in("Y")
+      .out("Out")
+      .attr("Alpha", 1.0F)
+      .attr("Beta", 1.0F)
+      .pir(type)
+      .pir_attr("alpha", "Alpha")
+      .pir_attr("beta", "Beta")
+      .lower([rank](Lowering& op) {
+        require_rank(op.in("X"), rank, "X");
+        require_rank(op.in("Y"), rank, "Y");
+        const Value scaled = matmul(op.in("X"), op.in("Y")) * op.real("Alpha");
+        // As in BLAS, a beta of 0 hides a NaN in the input.
+        op.out("Out", op.real("Beta") == 0
+                          ? scaled
+                          : reshape(scaled + op.in("Input") * op.real("Beta"), scaled.shape()));
+      });
+}
+
+void lower_dot(Lowering& op) {
+  const Value x = op.in("X");
+  require_rank(op.in("Y"), x.rank(), "Y");
+  const Axes last{checked_axis(-1, x.rank())};
+  op.out_scalar_as_declared(
+      "Out", without_axes(reduce(Reduction::kSum, x * reshape(op.in("Y"), x.shape()), last), last));
+}
+
+// Out[i, k] = X[i]·Weight[k]·Y[i] + Bias[k]
+void lower_bilinear(Lowering& op) {
+  const Value x = op.in("X");
+  const Value weight = op.in("Weight");
+  require_rank(x, 2, "X");
+  require_rank(weight, 3, "the weight");
+  const Value columns =
+      reshape(transpose(weight, {1, 0, 2}), {weight.size(1), weight.size(0) * weight.size(2)});
+  const Value left = reshape(matmul(x, columns), {x.size(0), weight.size(0), weight.size(2)});
+  const Value terms = left * reshape(op.in("Y"), {x.size(0), 1, weight.size(2)});
+  const Value sums = without_axes(reduce(Reduction::kSum, terms, {2}), {2});
+  op.out("Out", op.has("Bias") ? sums + reshape(op.in("Bias"), {weight.size(0)}) : sums);
 }
 
 // The marks that oneDNN's fusion passes leave in a saved program.
@@ -76,6 +134,9 @@ void define_matrices(OpRegistry& ops) {
       .attr("alpha", 1.0F)
       .attr("head_number", 1)
       .fixed()
+      .pir("legacy_matmul")
+      .pir_attr("transpose_x", "transpose_X")
+      .pir_attr("transpose_y", "transpose_Y")
       .lower([](Lowering& op) {
         const Value result =
             general_product(op.in("X"), op.flag("transpose_X"), op.in("Y"), op.flag("transpose_Y"));
@@ -88,7 +149,27 @@ void define_matrices(OpRegistry& ops) {
       .out("Out")
       .attr("x_num_col_dims", 1)
       .attr("y_num_col_dims", 1)
+      .pir("matmul_with_flatten")
       .lower(lower_mul);
+
+  product_operator(ops, "bmm", 3, "Y", 3);
+  product_operator(ops, "mv", 2, "Vec", 1);
+  affine_product_operator(ops, "addmm", 2);
+  affine_product_operator(ops, "baddbmm", 3);
+  ops.define("dot").in("X").in("Y").out("Out").pir("dot").lower(lower_dot);
+  ops.define("multi_dot").in("X", Arity::kList).out("Out").pir("multi_dot").lower([](Lowering& op) {
+    const std::vector<Value> factors = op.ins("X");
+    op.out_scalar_as_declared("Out",
+                              std::accumulate(factors.begin() + 1, factors.end(), factors[0], product_of));
+  });
+  ops.define("bilinear_tensor_product")
+      .in("X")
+      .in("Y")
+      .in("Weight")
+      .in("Bias", Arity::kOptional)
+      .out("Out")
+      .pir("bilinear")
+      .lower(lower_bilinear);
 }
 
-}  // namespace sampan
+}  // namespace sampan::numerics

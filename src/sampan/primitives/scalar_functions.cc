@@ -46,6 +46,13 @@ double real_remainder(double a, double b) {
   return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
+// The quotient that goes with that remainder. a / b itself may round up to the next integer.
+double real_floored_quotient(double a, double b) {
+  if (b == 0) return a / b;
+  const double rest = std::fmod(a, b);
+  return std::nearbyint((a - rest) / b) - (rest != 0 && (rest < 0) != (b < 0) ? 1 : 0);
+}
+
 // A count outside the width shifts everything out.
 I shifted_left(I a, I count) {
   return count < 0 || count > 63 ? 0 : static_cast<I>(static_cast<uint64_t>(a) << count);
@@ -124,7 +131,7 @@ const auto kTable = std::to_array<ScalarFunction>({
      [](B b, int i) { return (i == 0 ? b.gradient : -b.gradient * b.result) / b.operand(1); },
      [](D a, D b) { return floor_div(a, b); }},
     {kFloorDivide, "floor_divide", 2, kArithmetic,
-     [](double a, double b, double) { return std::floor(a / b); },
+     [](double a, double b, double) { return real_floored_quotient(a, b); },
      [](I a, I b, I) { return floored_quotient(a, b); }, nullptr, [](D a, D b) { return floor_div(a, b); }},
     {kRemainder, "remainder", 2, kArithmetic, [](double a, double b, double) { return real_remainder(a, b); },
      [](I a, I b, I) { return wrapping_add(a, negated(wrapping_multiply(floored_quotient(a, b), b))); },

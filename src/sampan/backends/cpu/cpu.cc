@@ -25,6 +25,8 @@ void add_regions(KernelRegistry& registry, const Loops& loops);
 void add_sampling(KernelRegistry& registry, const Loops& loops);
 void add_sequences(KernelRegistry& registry, const Loops& loops);
 void add_sparse(KernelRegistry& registry);
+void add_typed_maps(KernelRegistry& registry);
+void add_typed_reductions(KernelRegistry& registry);
 
 }  // namespace cpu
 
@@ -71,6 +73,8 @@ std::string_view add_cpu_kernels(KernelRegistry& registry) {
   cpu::add_sampling(registry, loops);
   cpu::add_sequences(registry, loops);
   cpu::add_sparse(registry);
+  cpu::add_typed_maps(registry);
+  cpu::add_typed_reductions(registry);
 
   return loops.name;
 }

@@ -19,6 +19,16 @@ std::unique_ptr<Kernel> mapping(Number (*function)(Number, Number, Number)) {
   });
 }
 
+template <class Real>
+void draw(const Random& random, const Args& args) {
+  std::mt19937_64 engine(random.seed != 0 ? random.seed : std::random_device()());
+  const auto fill = [&](auto distribution) {
+    std::generate_n(args.output().as<Real>(), args.output().count(), [&] { return distribution(engine); });
+  };
+  if (random.distribution == Random::Distribution::kNormal) return fill(std::normal_distribution<Real>());
+  fill(std::uniform_real_distribution<Real>());
+}
+
 }  // namespace
 
 void add_elementwise(KernelRegistry& registry) {
@@ -43,11 +53,7 @@ void add_elementwise(KernelRegistry& registry) {
   });
 
   registry.add<Random>(kLibrary, [](const Random& random, Value) {
-    return all_at_once([seed = random.seed](const Args& args) {
-      std::mt19937_64 engine(seed != 0 ? seed : std::random_device()());
-      std::uniform_real_distribution<float> uniform;
-      std::generate_n(args.output().as<float>(), args.output().count(), [&] { return uniform(engine); });
-    });
+    return all_at_once(std::bind_front(random.dtype == DType::kFloat32 ? draw<float> : draw<double>, random));
   });
 }
 
