@@ -50,7 +50,7 @@ def test_tensors_of_different_sizes_are_joined(optimize):
         np.testing.assert_array_equal(joined, np.hstack(parts))
         assert sizes.tolist() == [part.shape[1] for part in parts]
         parts.append(np.hstack([parts[-1], parts[-1] * 3]))
-    with pytest.raises(ValueError, match="tensor_array_to_tensor .* the array is empty"):
+    with pytest.raises(ValueError, match=r"tensor_array_to_tensor .* the array is empty"):
         model.run(trips(0) | {"x": parts[0]})
 
 

@@ -39,6 +39,7 @@ def mean_tents(low, high, bins, size):
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize("seed", range(4))
 def test_prroi_pool_against_numpy(seed, dtype, optimize):
+    """No Paddle runs it any more, so NumPy is the reference."""
     """No Paddle that is still to be had runs this operator."""
     random = generator("prroi_pool", seed)
     rows, columns = map(int, random.randint(1, 4, 2))

@@ -1,4 +1,4 @@
-"""Attention, layer norm and GELU in their many spellings: each is recognised, and agrees with the reference."""
+"""Attention, layer norm and GELU in many spellings: each is recognised, and agrees with the reference."""
 
 import math
 
@@ -117,7 +117,7 @@ def times(p, x, y):
     return p.op("elementwise_mul", X=x, Y=y)
 
 
-def erf_step(p, x, root=math.sqrt(2)):
+def erf_step(p, x, root=2**0.5):
     return scale(p, p.op("erf", X=p.op("elementwise_div", X=x, Y=np.float32([root]))), 1.0, 1.0)
 
 

@@ -75,7 +75,7 @@ class Planner {
   // Levels
 
   int level_of(const Dim::Atom& atom) {
-    if (atom.kind == Dim::Atom::Kind::kSymbol) return symbol_levels_[atom.left.offset()];
+    if (atom.kind == Dim::Atom::Kind::kSymbol) return symbol_levels_.at(atom.left.offset());
     if (const auto known = atom_levels_.find(atom.id); known != atom_levels_.end()) return known->second;
     const int result = level_of(std::array{atom.left, atom.right});
     return atom_levels_[atom.id] = result;

@@ -4,7 +4,6 @@ import numpy as np
 
 from operators.rows import (
     PIR,
-    POSITIVE,
     N,
     Refusal,
     Varying,
@@ -18,7 +17,7 @@ from operators.rows import (
     refused,
     weight,
 )
-from programs import DTYPE_CODES, STEP_SCOPES, TENSOR_ARRAY
+from programs import DTYPE_CODES, STEP_SCOPES, TENSOR_ARRAY, Typed
 
 TRIPS = fed(Varying([3], [0]), "int64")
 
@@ -77,14 +76,14 @@ def when_positive(x, then, otherwise):
     return paddle.static.nn.cond(x.sum() > 0, then, otherwise)
 
 
-def fluid_branch(p, condition, x):
+def fluid_branch(p, condition, x, op_type="conditional_block"):
     """As Paddle 1.x wrote them: the block overwrites a variable, or leaves it."""
     y = p.op("scale", X=x, scale=2.0)
     body = p.sub_block()
     body.op("assign", X=body.op("concat", X=[x, y]), out={"Out": y})
     outputs = {"Out": y, "Scope": p.var(kind=STEP_SCOPES)}
     p.op(
-        "conditional_block",
+        op_type,
         Cond=condition,
         Input=[x, y],
         sub_block=body,
@@ -123,13 +122,15 @@ def array_parts(count, x):
 
 def array_popped(count, x, index):
     array, _ = collected(count, x)
-    array.pop(index)
-    return paddle.concat(array) * 2
+    popped = array.pop(index)
+    return paddle.concat(array) * popped.sum()
 
 
-def asserted(x):
-    paddle.static.nn.control_flow.Assert(x.sum() > 0, [x])
-    return x * 2
+def array_copied(count, x):
+    array, _ = collected(count, x)
+    copy = paddle.assign(array)
+    paddle.tensor.array_write(x * 9, paddle.tensor.array_length(copy), copy)
+    return paddle.concat(array) * 2, paddle.concat(copy) * 2
 
 
 def read_array(p, index, x):
@@ -142,8 +143,8 @@ def array_as_tensor(p, x):
     return p.op("relu", X=p.op("write_to_array", X=x, I=np.array([0]), out={"Out": p.var(kind=TENSOR_ARRAY)}))
 
 
-def failing_assertion(p, holds):
-    p.op("assert", Cond=holds, out={})
+def asserted(p, holds):
+    p.op("assert", Cond=holds, Data=[holds], summarize=Typed("long", 1), out={})
     return p.op("logical_not", X=holds)
 
 
@@ -238,6 +239,12 @@ ROWS = [
         fed(Varying([1], [7]), "int32"),
         feed(N, 3),
     ),
+    raw(
+        "branch_for_inference",
+        partial(fluid_branch, op_type="conditional_block_infer"),
+        fed(Varying([True], [False]), "bool"),
+        feed(N, 3),
+    ),
     raw("branch_in_place", fluid_branch, fed(Varying([True], [False]), "bool"), feed(N, 3)),
     api("array_ends", array_ends, TRIPS, feed(N, 3)),
     api("array_stacked", partial(array_joined, axis=1, stacks=True), TRIPS, feed(N, 3)),
@@ -245,7 +252,8 @@ ROWS = [
     api("array_parts", array_parts, MANY_TRIPS, feed(N, 3)),
     api("array_without_last", partial(array_popped, index=-1), MANY_TRIPS, feed(N, 3), only=PIR),
     api("array_without_first", partial(array_popped, index=0), MANY_TRIPS, feed(N, 3), only=PIR),
-    api("asserted", asserted, feed(N, 3, span=POSITIVE)),
+    api("array_copied", array_copied, MANY_TRIPS, feed(N, 3)),
+    raw("asserted", asserted, fed([True], "bool")),
     *drawn_rows(),
 ]
 
@@ -263,9 +271,7 @@ REFUSALS = [
         ("read_from_array", "never written"),
     ),
     Refusal(raw("array_as_tensor", array_as_tensor, feed(2)), ValueError, ("relu", "tensor array")),
-    Refusal(
-        raw("failing_assertion", failing_assertion, fed([False], "bool")), ValueError, ("assert", "fails")
-    ),
+    Refusal(raw("failing_assertion", asserted, fed([False], "bool")), ValueError, ("assert", "fails")),
     Refusal(
         raw("unlike_ranks", unlike_choices, fed([0], "int32"), feed(2, 3)),
         NotImplementedError,
