@@ -22,12 +22,13 @@ MISINFERRED = re.compile(
     "transpose_output_padding.*|.*interp.*_size_tensor|broadcast_batches|fill_shape_.*|reshape_.*shape_input"
     "|im2sequence_.*|affine_(then_sample|shape_input)|conv3d_transpose_overlapping"
     "|bipartite.*|proposals.*|collect.*|matrix_nms.*|locality.*|retinanet.*|fluid_rcnn"
-    "|half_spectrum.*|exported_pool|distance_.*"
+    "|half_spectrum.*"
+    "|exported_pool|sequence_(pool|pad|slice|erase)_.*|distance_.*|(likelihood|align)_([0-9]|gaps|to_nothing)"
     "|expand_keeps|expand_by_feed|diag_embed_.*|diagonal_.*|gather_axis_tensor|top_k_v1_tensor"
     "|like_batch_of_sequences"
     "|.*determinants?|solve_vectors|flattened|einsum_ellipsis"
     # Or declares what no one operator tells: the length of a range, or [] for a result that is not asked for.
-    "|range_of_numbers|unique|unique_consecutive"
+    "|range_of_numbers|unique|unique_consecutive|cudnn_lstm_flat|fusion_(lstm|gru)_states?"
 )
 PARTLY_INFERRED = ("batch_norm", " rnn", "viterbi_decode", "edit_distance", "warpctc")
 

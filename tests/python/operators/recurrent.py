@@ -84,7 +84,8 @@ def cudnn_lstm(name, is_flat):
         flat = is_flat and p.op("concat", X=[p.op("reshape", X=each, shape=[-1]) for each in weights])
         given = {"W": flat} if is_flat else {"WeightList": list(weights)}
         slots = {"Input": x, "InitH": h, "InitC": c, "SequenceLength": lengths}
-        return p.op("cudnn_lstm", out=("Out", "LastH", "LastC"), **slots, **given, **attributes)
+        out = ("Out", "LastH", "LastC", "Reserve", "StateOut")
+        return p.op("cudnn_lstm", out, **slots, **given, **attributes)[:3]
 
     def theirs(p, x, h, c, lengths, *weights):
         out = {"Out": p.var(), "State": [p.var(), p.var()], "Reserve": p.var(), "DropoutState": p.var()}

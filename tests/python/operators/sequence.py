@@ -104,11 +104,14 @@ def pooled_twice(p, x):
 ROWS = [
     *drawn(0),
     *drawn(1),
-    *(pool(f"pool_{kind.lower()}", sequences(GAPS, 2, 3), pooltype=kind, pad_value=0.5) for kind in POOLS),
-    pool("pool_nested", sequences(NESTED, 3), pooltype="SQRT"),
-    pool("pool_wide", sequences(LENGTHS, 37), pooltype="MAX", is_test=True),
-    pool("pool_float64", sequences(LENGTHS, 2, dtype="float64"), pooltype="SUM"),
-    op("pool_max_index", "sequence_pool", ("Out", "MaxIndex"), X=sequences(GAPS, 3), pooltype="MAX"),
+    *(
+        pool(f"sequence_pool_{kind.lower()}", sequences(GAPS, 2, 3), pooltype=kind, pad_value=0.5)
+        for kind in POOLS
+    ),
+    pool("sequence_pool_nested", sequences(NESTED, 3), pooltype="SQRT"),
+    pool("sequence_pool_wide", sequences(LENGTHS, 37), pooltype="MAX", is_test=True),
+    pool("sequence_pool_float64", sequences(LENGTHS, 2, dtype="float64"), pooltype="SUM"),
+    op("sequence_pool_max_index", "sequence_pool", ("Out", "MaxIndex"), X=sequences(GAPS, 3), pooltype="MAX"),
     raw("pooled_twice", pooled_twice, sequences(NESTED, 2)),
     op("softmax_of_a_vector", "sequence_softmax", X=sequences(NESTED)),
     conv("conv_centred", 3, -1, GAPS),
@@ -162,7 +165,7 @@ ROWS = [
         op("unpad_matrix", "sequence_unpad", X=feed(3, W, dtype="int64"), Length=fed([2, 0, 6], "int64"))
     ),
     op("reshape_wider", "sequence_reshape", X=sequences(Varying([[2, 4]], [[6]]), 3), new_dim=6),
-    op("erase_nested", "sequence_erase", X=tokens(NESTED, dtype="int32"), tokens=[0, 2]),
+    op("sequence_erase_nested", "sequence_erase", X=tokens(NESTED, dtype="int32"), tokens=[0, 2]),
     op("enumerate_gaps", "sequence_enumerate", X=tokens(GAPS, dtype="int32"), win_size=2),
     unconvertible(op("reset_by_attribute", "lod_reset", X=feed(4, W), target_lod=[0, 1, 1, 4])),
     unconvertible(
