@@ -36,8 +36,8 @@ WORKLOADS = {
     "traffic": ("traffic", "memory", "new-shape"),
 }
 # At a fixed shape, in seconds. The measurement takes at least three calls, unless they last over SLOW.
-WARM_UP, MEASUREMENT, SLOW = 0.15, 0.35, 1.0
-PROFILES = 3
+WARM_UP, MEASUREMENT, SLOW = 0.1, 0.3, 1.0
+PROFILES = 2
 NEW_SHAPES = 9
 # In seconds. An engine that hangs then counts as failed.
 PATIENCE = {"fixed": 120, "cold": 120, "traffic": 3600}

@@ -30,7 +30,7 @@ def types_with_rows():
 
 def named_beside_numpy_references():
     sources = [file.read_text() for file in Path(__file__).parent.glob("test_*.py") if file != Path(__file__)]
-    with_reference = [text for text in sources if re.search("NumPy (is the )?reference", text)]
+    with_reference = [text for text in sources if re.search("NumPy (is the )?reference|_against_numpy", text)]
     return {name for text in with_reference for name in re.findall(r'"(\w+)"', text)}
 
 
