@@ -51,6 +51,7 @@ test-asan: .venv/build.installed test-tools
 record: build test-tools paddle-tools
 	PYTHONPATH=. $(BIN)/python tests/python/record_operators.py
 	PYTHONPATH=. $(BIN)/python tests/python/record_models.py
+	PYTHONPATH=. $(BIN)/python tests/python/record_quantised.py
 	PYTHONPATH=. $(BIN)/python tests/python/record_graphs.py
 	PYTHONPATH=. $(BIN)/python tests/python/detectors.py
 	.venv-paddle2/bin/python tests/python/edit_sequences.py record

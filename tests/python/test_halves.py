@@ -3,12 +3,16 @@
 The rows of operators/precision.py have what Paddle can run.
 """
 
+import subprocess
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 import sampan
 from operators.checks import both_engines
 from programs import DTYPE_CODES, Program
+from samples import DIGITS, IMAGES, PROBABILITIES
 
 FLOAT16, BFLOAT16 = "float16", "uint16"
 both_halves = pytest.mark.parametrize("half", [FLOAT16, BFLOAT16])
@@ -142,3 +146,15 @@ def test_a_network_in_mixed_precision_runs_on_the_tuned_kernels(half, threads):
     assert_rounded(first, np.einsum("nchw,oc->nohw", pixels, widened(kernel).squeeze()))
     mean, variance, scale, bias = statistics.astype("float64")[..., None, None]
     assert_rounded(second, np.maximum((widened(first) - mean) / np.sqrt(variance + 1e-5) * scale + bias, 0))
+
+
+@pytest.mark.paddle
+@both_engines
+def test_the_example_as_paddles_amp_leaves_it(optimize, paddle_python, tmp_path):
+    script = Path(__file__).with_name("mix_on_paddle.py")
+    subprocess.run([paddle_python[2], script, DIGITS / "inference", tmp_path / "mixed"], check=True)
+    _, weights = sampan.core.read_model(tmp_path / "mixed.pdmodel")
+    assert {each.dtype.name for each in weights.values()} == {FLOAT16, "float32"}
+    (ours,) = sampan.load(tmp_path / "mixed.pdmodel", optimize=optimize).run({"image": IMAGES})
+    assert ours.dtype == FLOAT16
+    np.testing.assert_allclose(ours, PROBABILITIES, atol=2 * np.finfo(FLOAT16).eps)

@@ -359,6 +359,13 @@ void drop_quantizer_state(Rewrite& r) {
   });
 }
 
+// At inference it only copies, and Paddle 3 would demand its state.
+void rewrite_observer(Rewrite& r) {
+  if (r.get<int64_t>("is_test") == 0) return;
+  std::erase_if(r.op.outputs, [](const Slot& slot) { return slot.name != "Out"; });
+  r.op = {"assign", {{"X", {r.in("X")}}}, r.op.outputs};
+}
+
 void rewrite_linear_quantizer(Rewrite& r) {
   drop_quantizer_state(r);
   for (const char* slot : {"InAccum", "InState"}) {
@@ -513,6 +520,7 @@ constexpr std::pair<std::string_view, Rule> kRules[] = {
     {"fake_quantize_range_abs_max", drop_quantizer_state},
     {"fake_quantize_moving_average_abs_max", drop_quantizer_state},
     {"fake_quantize_dequantize_moving_average_abs_max", drop_quantizer_state},
+    {"moving_average_abs_max_scale", rewrite_observer},
     {"quantize_linear", rewrite_linear_quantizer},
     {"dequantize_linear", rewrite_dequantize_linear},
     {"strided_slice", rewrite_strided_slice},

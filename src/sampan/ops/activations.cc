@@ -46,11 +46,6 @@ Value exponential_unit(Value x, double alpha, double width = 1) {
   return select(less(0, x), x, map(Function::kExpm1, {minimum(0, x) / width}) * alpha);
 }
 
-Value softplus(Value x, double beta, double threshold) {
-  const Value scaled = x * beta;
-  return select(less(threshold, scaled), x, log_1p_exp(scaled) / beta);
-}
-
 // tanh(log(1 + e)) = n / (n + 2) for n = e·(e + 2), so one exponential serves. Paddle 1.x wrote a threshold
 // of -1 for none.
 Value mish(Value x, Op op) {

@@ -30,6 +30,8 @@ void define_control_flow(OpRegistry& ops);
 void define_convolution(OpRegistry& ops);
 void define_creation(OpRegistry& ops);
 void define_feature_norms(OpRegistry& ops);
+void define_fused_layers(OpRegistry& ops);
+void define_fused_transformers(OpRegistry& ops);
 void define_interpolation(OpRegistry& ops);
 void define_indexing(OpRegistry& ops);
 void define_manipulation(OpRegistry& ops);
@@ -64,8 +66,10 @@ void OpRegistry::define_families() {
   define_convolution(*this);
   define_creation(*this);
   define_feature_norms(*this);
-  define_interpolation(*this);
+  define_fused_layers(*this);
+  define_fused_transformers(*this);
   define_indexing(*this);
+  define_interpolation(*this);
   define_manipulation(*this);
   define_normalization(*this);
   define_pixels(*this);
@@ -73,8 +77,8 @@ void OpRegistry::define_families() {
   define_quantization(*this);
   define_sampling(*this);
   define_sequences(*this);
-  define_tensor_arrays(*this);
   define_signals(*this);
+  define_tensor_arrays(*this);
 }
 
 }  // namespace sampan

@@ -43,33 +43,7 @@ Shape mark_unknown(Graph& graph, const Shape& sizes, std::string_view name) {
   return marks;
 }
 
-// A size of 0 copies the input's.
-void lower_reshape(Lowering& op) {
-  const Value x = op.in("X");
-  Shape shape = op.sizes("shape");
-  if (std::ssize(shape) > kMaxRank)
-    invalid("the result would have rank {}, and the most is {}", shape.size(), kMaxRank);
-  const Shape unknown = mark_unknown(op.graph(), shape, "shape");
-  for (int axis = 0; axis < std::ssize(shape); ++axis) {
-    Dim& size = shape[axis];
-    if (is_measured(size)) {
-      const Dim magnitude = max(size, 0 - size);
-      size = max(magnitude + max(1 - magnitude, 0) * (axis < x.rank() ? x.size(axis) : 0), 0);
-    } else if (size == 0) {
-      size = x.size(checked_axis(axis, x.rank()));
-    } else if (size == -1) {
-      size = 1;
-    }
-  }
-  // The unknown size is 1 by now, wherever it turns out to be.
-  if (const auto sure = std::ranges::find(unknown, Dim(1)); sure != unknown.end()) {
-    shape[sure - unknown.begin()] = missing_size(op.graph(), x.shape(), shape);
-  } else if (sum_of(unknown) != 0) {
-    const Dim missing = floor_div(product(x.shape()), max(product(shape), 1));
-    for (size_t i = 0; i < shape.size(); ++i) shape[i] = max(shape[i] + unknown[i] * (missing - 1), 0);
-  }
-  op.out("Out", reshape(x, std::move(shape)));
-}
+void lower_reshape(Lowering& op) { op.out("Out", reshape_as_asked(op.in("X"), op.sizes("shape"))); }
 
 // Paddle keeps an axis whose size is not 1, so the rank can depend on the feeds. Ours cannot: the
 // declared sizes decide, and an unknown size is taken to be 1 if its axis is named.
@@ -184,6 +158,31 @@ void define_both(OpRegistry& ops, std::string_view first, std::string_view secon
 }
 
 }  // namespace
+
+Value reshape_as_asked(Value x, Shape shape) {
+  if (std::ssize(shape) > kMaxRank)
+    invalid("the result would have rank {}, and the most is {}", shape.size(), kMaxRank);
+  const Shape unknown = mark_unknown(x.graph(), shape, "shape");
+  for (int axis = 0; axis < std::ssize(shape); ++axis) {
+    Dim& size = shape[axis];
+    if (is_measured(size)) {
+      const Dim magnitude = max(size, 0 - size);
+      size = max(magnitude + max(1 - magnitude, 0) * (axis < x.rank() ? x.size(axis) : 0), 0);
+    } else if (size == 0) {
+      size = x.size(checked_axis(axis, x.rank()));
+    } else if (size == -1) {
+      size = 1;
+    }
+  }
+  // The unknown size is 1 by now, wherever it turns out to be.
+  if (const auto sure = std::ranges::find(unknown, Dim(1)); sure != unknown.end()) {
+    shape[sure - unknown.begin()] = missing_size(x.graph(), x.shape(), shape);
+  } else if (sum_of(unknown) != 0) {
+    const Dim missing = floor_div(product(x.shape()), max(product(shape), 1));
+    for (size_t i = 0; i < shape.size(); ++i) shape[i] = max(shape[i] + unknown[i] * (missing - 1), 0);
+  }
+  return reshape(x, std::move(shape));
+}
 
 void define_manipulation(OpRegistry& ops) {
   define_both(ops, "reshape", "reshape2", [](OpSchema& op) {

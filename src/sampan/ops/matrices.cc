@@ -9,18 +9,6 @@
 namespace sampan::numerics {
 namespace {
 
-// As NumPy's: a vector is a row on the left and a column on the right, and its axis of 1 is then removed.
-Value general_product(Value x, bool transpose_x, Value y, bool transpose_y) {
-  if (x.rank() == 0 || y.rank() == 0) invalid("a 0-D tensor has no matrix product");
-  const Value left = x.rank() == 1 ? reshape(x, {1, x.size(0)}) : transpose_x ? transpose_matrices(x) : x;
-  const Value right = y.rank() == 1 ? reshape(y, {y.size(0), 1}) : transpose_y ? transpose_matrices(y) : y;
-  const Value result = matmul(left, right);
-  Shape shape = result.shape();
-  if (x.rank() == 1) shape.erase(shape.end() - 2);
-  if (y.rank() == 1) shape.pop_back();
-  return reshape(result, std::move(shape));
-}
-
 // Flattens each operand to a matrix, and gives the result the outer sizes of both.
 void lower_mul(Lowering& op) {
   const auto halves = [&](std::string_view slot, std::string_view attribute) {

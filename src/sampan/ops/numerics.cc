@@ -5,6 +5,7 @@
 #include "sampan/base/error.h"
 #include "sampan/primitives/checks.h"
 #include "sampan/primitives/indexing.h"
+#include "sampan/primitives/matmul.h"
 
 namespace sampan::numerics {
 namespace {
@@ -31,6 +32,14 @@ BinaryFormula applying(Function function) {
   return [function](Value x, Value y) { return map(function, {x, y}); };
 }
 
+std::pair<Value, Value> aligned_operands(const Lowering& op) {
+  Value x = op.in("X");
+  Value y = op.in("Y");
+  if (x.rank() < y.rank()) x = aligned(x, y.rank(), op.integer("axis"));
+  if (y.rank() < x.rank()) y = aligned(y, x.rank(), op.integer("axis"));
+  return {x, y};
+}
+
 OpSchema& elementwise(OpRegistry& ops, std::string_view type, std::string_view pir_name,
                       BinaryFormula formula) {
   return ops.define(type)
@@ -42,10 +51,7 @@ OpSchema& elementwise(OpRegistry& ops, std::string_view type, std::string_view p
       .pir(pir_name)
       .pir_lacks({"axis"})
       .lower([formula = std::move(formula)](Lowering& op) {
-        Value x = op.in("X");
-        Value y = op.in("Y");
-        if (x.rank() < y.rank()) x = aligned(x, y.rank(), op.integer("axis"));
-        if (y.rank() < x.rank()) y = aligned(y, x.rank(), op.integer("axis"));
+        const auto [x, y] = aligned_operands(op);
         op.out("Out", formula(x, y));
       });
 }
@@ -56,6 +62,11 @@ Value log_1p_exp(Value x) {
   return select(is_positive, x, 0) + log_1p(exp(select(is_positive, -x, x)));
 }
 
+Value softplus(Value x, double beta, double threshold) {
+  const Value scaled = x * beta;
+  return select(less(threshold, scaled), x, log_1p_exp(scaled) / beta);
+}
+
 Value power(Value base, Argument exponent) {
   if (is_floating(base.dtype()) && (!exponent.value || exponent.value.rank() <= base.rank())) {
     const std::optional<double> known = exponent.value ? scalar_value(exponent.value) : exponent.number;
@@ -64,6 +75,17 @@ Value power(Value base, Argument exponent) {
     if (known == -1) return 1 / base;
   }
   return map(Function::kPower, {base, exponent});
+}
+
+Value general_product(Value x, bool transpose_x, Value y, bool transpose_y) {
+  if (x.rank() == 0 || y.rank() == 0) invalid("a 0-D tensor has no matrix product");
+  const Value left = x.rank() == 1 ? reshape(x, {1, x.size(0)}) : transpose_x ? transpose_matrices(x) : x;
+  const Value right = y.rank() == 1 ? reshape(y, {y.size(0), 1}) : transpose_y ? transpose_matrices(y) : y;
+  const Value result = matmul(left, right);
+  Shape shape = result.shape();
+  if (x.rank() == 1) shape.erase(shape.end() - 2);
+  if (y.rank() == 1) shape.pop_back();
+  return reshape(result, std::move(shape));
 }
 
 Value at_least_vector(Value x) { return with_rank(x, std::max(x.rank(), 1)); }

@@ -19,7 +19,9 @@ OpSchema& unary(OpRegistry& ops, std::string_view type, std::string_view pir_nam
 using BinaryFormula = std::function<Value(Value x, Value y)>;
 
 BinaryFormula applying(Function function);
-// An operator from X and Y to Out, which promotes them and lines them up as `axis` says.
+// X and Y, lined up as `axis` says.
+std::pair<Value, Value> aligned_operands(const Lowering& op);
+// An operator from X and Y to Out, which promotes them and lines them up.
 OpSchema& elementwise(OpRegistry& ops, std::string_view type, std::string_view pir_name,
                       BinaryFormula formula);
 
@@ -32,8 +34,12 @@ inline Value ceiling(Value x) { return is_floating(x.dtype()) ? -floor(-x) : x; 
 inline Value truncated(Value x) { return select(less(x, 0), ceiling(x), floor(x)); }
 // log(1 + exp(x)), which cannot overflow.
 Value log_1p_exp(Value x);
+Value softplus(Value x, double beta, double threshold);
 // By a root or a division, where the exponent is a constant that allows it.
 Value power(Value base, Argument exponent);
+
+// As NumPy's: a vector is a row on the left and a column on the right, and its axis of 1 is then removed.
+Value general_product(Value x, bool transpose_x, Value y, bool transpose_y);
 
 // Paddle takes a 0-D tensor for a vector of one element wherever an axis is named.
 Value at_least_vector(Value x);

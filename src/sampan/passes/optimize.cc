@@ -28,6 +28,7 @@ std::vector<Pass> optimization_passes(const Evaluator& evaluate) {
          if (fuses) by_rules(rules::normalizations, rules::attention)(graph);
        }},
       {"constants", fold},
+      {"quantization", by_rules(rules::quantization)},
       {"layers", by_rules(rules::layers)},
       {"epilogues",
        [=](Graph& graph) {

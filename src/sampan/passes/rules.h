@@ -52,6 +52,8 @@ Rules image_views();
 Rules normalizations();
 // Attention, together with the movements that split and join its heads.
 Rules attention();
+// Shortens the steps that simulate quantisation.
+Rules quantization();
 // Makes layers of convolutions and products by constants.
 Rules layers();
 // Makes matrix products of the convolutions that would not make good layers.

@@ -1,4 +1,19 @@
-from operators.rows import EMPTY, PIR, H, N, W, api, fed, feed, generator, op, paddle, refused, weight
+from operators.rows import (
+    EMPTY,
+    PIR,
+    H,
+    N,
+    W,
+    api,
+    beyond_paddle2,
+    fed,
+    feed,
+    generator,
+    op,
+    paddle,
+    refused,
+    weight,
+)
 
 
 def z(*shape, dtype="complex64"):
@@ -38,19 +53,22 @@ ROWS = [
     call("empty", "conj", z(EMPTY, 3), only=PIR),
     api("arithmetic", lambda x, y: [x + y, x - y, x * y, x / (y + 3)], z(N, W), z(W)),
     op("weight", "elementwise_mul", X=z(N, 3), Y=weight(3, dtype="complex64")),
-    api("large_quotient", lambda x: x / x.conj(), fed([3e30 + 4e30j, 3e-30 - 4e-30j], "complex64"), only=PIR),
+    beyond_paddle2(
+        api("large_quotient", lambda x: x / x.conj(), fed([3e30 + 4e30j, 3e-30 - 4e-30j], "complex64"))
+    ),
     api("with_real", lambda x, y: [x * y, y - x], z(N, 3), feed(3)),
     api("with_float64", lambda x, y: x + y, z(N, 3), feed(3, dtype="float64")),
     op("with_complex128", "elementwise_mul", X=z(N, 3), Y=z(3, dtype="complex128")),
     call("scale", "scale", z(N, 3), scale=1.5, bias=-2.0),
     call("exp", "exp", z(N, W)),
-    api("log_and_sqrt", lambda x: [x.log(), x.sqrt()], z(N, W), only=PIR),
-    api(
-        "equal",
-        lambda x, y: [x == y, x != y],
-        fed([1j, 1, 2 + 1j], "complex64"),
-        fed([1j, 1j, 2], "complex64"),
-        only=PIR,
+    beyond_paddle2(api("log_and_sqrt", lambda x: [x.log(), x.sqrt()], z(N, W))),
+    beyond_paddle2(
+        api(
+            "equal",
+            lambda x, y: [x == y, x != y],
+            fed([1j, 1, 2 + 1j], "complex64"),
+            fed([1j, 1j, 2], "complex64"),
+        )
     ),
     call("matmul", "matmul", z(N, H, 3), z(3, 4)),
     call("matmul_transposed", "matmul", z(N, 3, 2), z(4, 3), transpose_x=True, transpose_y=True),

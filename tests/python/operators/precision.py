@@ -1,8 +1,11 @@
-"""Promotion, and what Paddle's CPU can do in float16 and bfloat16. test_halves.py has the rest of those."""
+"""Promotion, and what Paddle's CPU can do in float16 and bfloat16. test_halves.py has the rest.
+
+Paddle 2's CPU truncates to both formats, where Paddle 3's rounds.
+"""
 
 from dataclasses import replace
 
-from operators.rows import PIR, F, N, W, api, fed, feed, op, paddle, raw, refused, weight
+from operators.rows import PIR, F, N, W, api, beyond_paddle2, fed, feed, op, paddle, raw, refused, weight
 from programs import DTYPE_CODES
 
 
@@ -33,8 +36,7 @@ def number(dtype):
 
 
 def in_bfloat16(name, function, *operands):
-    """Paddle 2 truncates to bfloat16, so only Paddle 3 serves."""
-    return api(name, lambda *xs: function(*(x.astype("bfloat16") for x in xs)), *operands, only=PIR)
+    return beyond_paddle2(api(name, lambda *xs: function(*(x.astype("bfloat16") for x in xs)), *operands))
 
 
 def half(*shape):
@@ -54,9 +56,9 @@ ROWS = [
     *promoted("elementwise_add", vector("float32"), number("int64"), "float32"),
     *promoted("elementwise_add", vector("int32"), vector("complex64"), "complex64"),
     *promoted("elementwise_mul", vector("complex64"), number("float64"), "complex128"),
-    api("to_float16", lambda x: x.astype("float16"), EDGES),
+    beyond_paddle2(api("to_float16", lambda x: x.astype("float16"), EDGES)),
     api("from_float16", lambda x: [x.astype(each) for each in ("float32", "float64", "int32")], half(N, W)),
-    api("float16_scale", lambda x: paddle.scale(x, 3.0), half(N, W)),
+    beyond_paddle2(api("float16_scale", lambda x: paddle.scale(x, 3.0), half(N, W))),
     api("float16_less", lambda x, y: x < y, half(N, W), half(W)),
     api("float16_ones", lambda x: paddle.ones_like(x), half(N, W)),
     api(

@@ -24,6 +24,8 @@ Value read_region(Value x, const Region& region);
 // A copy of `x` that has `part`, of the region's shape, in the region.
 Value write_region(Value x, const Region& region, Value part);
 
+// A size of 0 copies that of `x`, and one of -1 takes the rest.
+Value reshape_as_asked(Value x, Shape shape);
 Value flattened(Value x);
 // With one axis at least, for the operators that take a 0-D tensor as a vector.
 Value at_least_vector(Value x);
