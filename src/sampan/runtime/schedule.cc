@@ -113,8 +113,8 @@ void Schedule::require_inputs(int step, int parts) {
       work.rows);
 
   // From the middle of the first image, where no edge shortens the window.
-  const int64_t middle =
-      std::max<int64_t>(args.output().size(args.output().rank() > 1 ? 1 : 0) - steps_[step].band, 0) / 2;
+  const int64_t height = args.output().rank() > 1 ? args.output().size(1) : 1;
+  const int64_t middle = std::max<int64_t>(height - steps_[step].band, 0) / 2;
   const Range typical = Range{middle, middle + steps_[step].band}.clipped(0, work.rows);
   for (int input = 0; input < std::ssize(args.inputs); ++input) {
     const int source = producer(step, input);
