@@ -91,6 +91,11 @@ def test_the_first_isfinite_tests_the_whole_tensor(last):
     assert results("isfinite", X=fed([[1.0, last]]))[0].tolist() == [math.isfinite(last)]
 
 
+def test_hard_shrink_drops_its_threshold():
+    """As Paddle 2 does, and as both document. Paddle 3.2 keeps it."""
+    assert results("hard_shrink", X=fed([-0.5, 0.5, 0.75]))[0].tolist() == [0, 0, 0.75]
+
+
 def test_ignored_labels_count_for_nothing_in_a_mean():
     scores, weights = fed([[-1.0, -2.0, -3.0]] * 3), constant([1.0, 5.0, 3.0], "float32")
     (loss,) = results("nll_loss", X=scores, Label=fed([0, 1, 2], "int64"), Weight=weights, ignore_index=1)
@@ -167,6 +172,13 @@ def test_discrete_distributions():
     )
     (pairs,) = results("multinomial", X=weights, num_samples=2)
     assert_shares(pairs[pairs[:, 0] == 3, 1], {0: 1 / 4, 2: 3 / 4})
+
+
+def test_exponential_and_gumbel_distributions():
+    assert_mean(results("exponential", X=feed(COUNT), **{"lambda": 4.0})[0], 1 / 4, 1 / 4)
+    (chosen,) = results("gumbel_softmax", X=fed([[0.0, math.log(3)]] * COUNT), hard=True, temperature=0.5)
+    assert (chosen.sum(1) == 1).all()
+    assert_shares(chosen[:, 1], {0: 1 / 4, 1: 3 / 4})
 
 
 def test_a_permutation_has_each_number_once_and_in_any_place():

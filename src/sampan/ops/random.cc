@@ -18,17 +18,18 @@ namespace sampan::numerics {
 namespace {
 
 using enum Random::Distribution;
-using Sampler = Value (*)(const Lowering& op, const Shape& shape);
+using Sampler = Value (*)(const Lowering& op, const Type& type);
 
 constexpr int kFloat32Code = static_cast<int>(DType::kFloat32);
 constexpr int kInt64Code = static_cast<int>(DType::kInt64);
 
-Value draw(const Lowering& op, const Shape& shape, Random::Distribution distribution) {
-  const DType dtype = op.dtype("dtype");
-  if (dtype != DType::kFloat32 && dtype != DType::kFloat64)
-    invalid("'dtype' must be floating-point, but it is {}", name_of(dtype));
-  return op.graph().add(Random{shape, op.integer("seed"), dtype, distribution});
+Value draw(const Lowering& op, const Type& type, Random::Distribution distribution) {
+  if (type.dtype != DType::kFloat32 && type.dtype != DType::kFloat64)
+    invalid("the result must be floating-point, but it is {}", name_of(type.dtype));
+  return op.graph().add(Random{type.shape, op.integer("seed"), type.dtype, distribution});
 }
+
+Type type_asked(const Lowering& op, Shape shape) { return {op.dtype("dtype"), std::move(shape)}; }
 
 // In [0, 1), and new on every run.
 Value fractions_like(Value x) {
@@ -37,25 +38,25 @@ Value fractions_like(Value x) {
 }
 
 // The first `diag_num` elements at multiples of `diag_step` + 1 are `diag_val`.
-Value uniform(const Lowering& op, const Shape& shape) {
-  const Value fractions = draw(op, shape, kUniform);
+Value uniform(const Lowering& op, const Type& type) {
+  const Value fractions = draw(op, type, kUniform);
   const Value low = op.scalar("min", fractions.dtype());
   const Value numbers = fractions * (op.scalar("max", fractions.dtype()) - low) + low;
   if (op.integer("diag_num") <= 0) return numbers;
   if (op.integer("diag_step") < 0) invalid("'diag_step' is {}, which is negative", op.integer("diag_step"));
   const double period = op.real("diag_step") + 1;
-  const Value position = reshape(iota(op.graph(), product(shape)), shape);
+  const Value position = reshape(iota(op.graph(), product(type.shape)), type.shape);
   const Value is_fixed = both(equal(map(Function::kRemainder, {position, period}), 0),
                               less(position / period, op.real("diag_num")));
   return select(is_fixed, op.real("diag_val"), numbers);
 }
 
-Value gaussian(const Lowering& op, const Shape& shape) {
-  return draw(op, shape, kNormal) * op.real("std") + op.real("mean");
+Value gaussian(const Lowering& op, const Type& type) {
+  return draw(op, type, kNormal) * op.real("std") + op.real("mean");
 }
 
 // Between `a` and `b`. ProgramDesc has neither, and means two deviations from the mean.
-Value truncated_gaussian(const Lowering& op, const Shape& shape) {
+Value truncated_gaussian(const Lowering& op, const Type& type) {
   const double mean = op.real("mean");
   const double deviation = op.real("std");
   const bool is_bounded = op.real("a") != op.real("b");
@@ -63,16 +64,16 @@ Value truncated_gaussian(const Lowering& op, const Shape& shape) {
   const double high = is_bounded ? op.real("b") : mean + 2 * deviation;
   const double width = deviation * std::numbers::sqrt2;
   const auto level = [&](double bound) { return width == 0 ? 0 : std::erf((bound - mean) / width); };
-  const Value levels = draw(op, shape, kUniform) * (level(high) - level(low)) + level(low);
+  const Value levels = draw(op, type, kUniform) * (level(high) - level(low)) + level(low);
   return clamp(map(Function::kErfInverse, {levels}) * width + mean, low, high);
 }
 
-Value integers(const Lowering& op, const Shape& shape) {
+Value integers(const Lowering& op, const Type& type) {
   const double low = op.real("low");
   const double high = op.real("high");
   if (!(low < high)) invalid("'low' is {}, which is not less than 'high', {}", low, high);
-  const Value fractions = op.graph().add(Random{shape, op.integer("seed"), DType::kFloat64});
-  return cast(floor(fractions * (high - low)) + low, op.dtype("dtype"));
+  const Value fractions = op.graph().add(Random{type.shape, op.integer("seed"), DType::kFloat64});
+  return cast(floor(fractions * (high - low)) + low, type.dtype);
 }
 
 OpSchema& shaped_by_argument(OpRegistry& ops, std::string_view type, Sampler sampler,
@@ -84,7 +85,7 @@ OpSchema& shaped_by_argument(OpRegistry& ops, std::string_view type, Sampler sam
       .or_tensor_list("ShapeTensorList")
       .attr("dtype", dtype)
       .attr("seed", 0)
-      .lower([sampler](Lowering& op) { op.out("Out", sampler(op, op.sizes("shape"))); });
+      .lower([sampler](Lowering& op) { op.out("Out", sampler(op, type_asked(op, op.sizes("shape")))); });
 }
 
 // One size of `shape` is replaced by one of the input's.
@@ -104,12 +105,39 @@ OpSchema& shaped_by_batch(OpRegistry& ops, std::string_view type, Sampler sample
         Shape shape = op.sizes("shape");
         shape[op.axis("output_dim_idx", static_cast<int>(shape.size()))] =
             axis == 0 && !lod.empty() ? lod.back().size(0) - 1 : like.size(axis);
-        op.out("Out", sampler(op, shape));
+        op.out("Out", sampler(op, type_asked(op, shape)));
       });
+}
+
+// The result takes only the type of the input.
+OpSchema& refilling(OpSchema& schema, Sampler sampler) {
+  return schema.attr("seed", 0).lower([sampler, from = schema.inputs[0].name, to = schema.outputs[0].name](
+                                          Lowering& op) { op.out(to, sampler(op, op.in(from).type())); });
 }
 
 OpSchema& with_diagonal(OpSchema& schema) {
   return schema.attr("diag_num", 0).attr("diag_step", 0).attr("diag_val", 1.0F);
+}
+
+// With a mean of 1.
+Value exponentials_like(Value x) { return -log_1p(-fractions_like(x)); }
+
+// A hard sample is 1 at the largest share and 0 elsewhere, but has the gradient of the shares.
+Value gumbel_softmax(Value x, const Lowering& op) {
+  if (!(op.real("temperature") > 0))
+    invalid("'temperature' must be positive, but it is {}", op.real("temperature"));
+  const int axis = op.axis("axis", at_least_vector(x).rank());
+  const Value noise = -log(maximum(exponentials_like(x), std::numeric_limits<float>::min()));
+  const Value logits = move_axis(at_least_vector((x + noise) / op.real("temperature")), axis, -1);
+  Value shares = emit(Softmax{}, {logits});
+  if (op.flag("hard")) {
+    const int last = logits.rank() - 1;
+    const Value leads = cast(equal(logits, reduce(Reduction::kMax, logits, {last})), x.dtype());
+    const Value first = select(equal(scan(leads, {.axis = last}), 1), leads, 0);
+    const Value held = clamp(shares, shares, shares);  // The same numbers, through which no gradient passes.
+    shares = first + (shares - held);
+  }
+  return reshape(move_axis(shares, -1, axis), x.shape());
 }
 
 // Fisher and Yates's shuffle, from a fraction for each place.
@@ -208,7 +236,7 @@ void define_random(OpRegistry& ops) {
       .pir("truncated_gaussian_random")
       .pir_dtype("dtype")
       .pir_place()
-      .lower([](Lowering& op) { op.out("Out", truncated_gaussian(op, op.sizes("shape"))); });
+      .lower([](Lowering& op) { op.out("Out", truncated_gaussian(op, type_asked(op, op.sizes("shape")))); });
   shaped_by_argument(ops, "randint", integers, kInt64Code)
       .required("low", AttrType::kInt)
       .required("high", AttrType::kInt)
@@ -240,6 +268,22 @@ void define_random(OpRegistry& ops) {
       .or_operand("CountTensor")
       .attr("replacement", false)
       .pir("multinomial", {"X", "num_samples"});
+  with_diagonal(
+      refilling(ops.define("uniform_random_inplace").in("X").out("Out").pir("uniform_inplace"), uniform))
+      .attr("min", -1.0F)
+      .attr("max", 1.0F);
+  refilling(ops.define("gaussian_inplace").in("x").out("out").pir("gaussian_inplace"), gaussian)
+      .attr("mean", 0.0F)
+      .attr("std", 1.0F);
+  unary(ops, "exponential", "exponential",
+        [](Value x, const Lowering& op) { return exponentials_like(x) / op.real("lambda"); })
+      .attr("lambda", 1.0F)
+      .pir_attr("lam", "lambda")
+      .pir_in_place();
+  unary(ops, "gumbel_softmax", "gumbel_softmax", gumbel_softmax)
+      .attr("temperature", 1.0F)
+      .attr("hard", false)
+      .attr("axis", -1);
   unary(ops, "sampling_id", "", sampled_index).attr("min", 0.0F).attr("max", 1.0F).attr("seed", 0);
 }
 

@@ -6,7 +6,6 @@ from operators.activation import EXTREMES, WIDE, each
 from operators.drawn import drawn
 from operators.rows import (
     EMPTY,
-    PDMODEL,
     PIR,
     POSITIVE,
     F,
@@ -117,8 +116,6 @@ ROWS = [
         each(F, ["softshrink", "hardtanh", "thresholded_relu", "elu"]),
         fed([-1.0, -0.5, 0.0, 0.5, 1.0]),
     ),
-    # Paddle 3.2 keeps these, against its own documentation.
-    api("hardshrink_at_its_threshold", lambda x: F.hardshrink(x), fed([-0.5, 0.5]), only=PDMODEL),
     unconvertible(api("thresholded_value", lambda x: F.thresholded_relu(x, 0.5, -3.0), feed(N, 5), only=PIR)),
     unconvertible(api("swiglu", lambda x, y: paddle._C_ops.swiglu(x, y), feed(N, W), feed(N, W), only=PIR)),
     api("rrelu", lambda x: F.rrelu(x, training=False), feed(N, 5), only=PIR),

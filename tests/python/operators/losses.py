@@ -12,6 +12,7 @@ from operators.rows import (
     fed,
     feed,
     op,
+    paddle,
     refused,
     unconvertible,
     weight,
@@ -116,6 +117,14 @@ ROWS = [
             feed(N, W),
             feed(N, W),
             only=PIR,
+        )
+    ),
+    # Too long for one formula, so one 0-D step streams into the next.
+    beyond_paddle2(
+        api(
+            "scalars",
+            lambda *x: paddle._C_ops.sigmoid_cross_entropy_with_logits(*x, True, -100),
+            *[feed()] * 3,
         )
     ),
     api("prior", lambda y, prior: F.label_smooth(y, prior, 0.25), feed(N, 4), weight(1, 4)),

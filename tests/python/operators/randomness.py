@@ -1,7 +1,7 @@
 """Random operators where Paddle's result is determined. test_numerics.py has their statistics."""
 
 from operators.drawn import drawn
-from operators.rows import PIR, N, W, api, constant, fed, feed, op, paddle, refused, unconvertible
+from operators.rows import PIR, F, N, W, api, constant, fed, feed, op, paddle, refused, unconvertible
 from programs import DTYPE_CODES, Typed
 
 
@@ -65,6 +65,22 @@ ROWS = [
         "one_integer",
         lambda x: [paddle.randint(-3, -2, paddle.shape(x), t) for t in ("int32", "int64")],
         feed(N, W),
+    ),
+    op("uniform_in_place", "uniform_random_inplace", X=feed(N, 3), min=2.0, max=3.0, seed=4),
+    op(
+        "gaussian_in_place",
+        "gaussian_inplace",
+        out="out",
+        x=feed(N, 3, dtype="float64"),
+        mean=2.0,
+        std=3.0,
+        seed=4,
+    ),
+    api("fast_decay", lambda x: (x + 1).exponential_(1e30), feed(N, 3)),
+    api(
+        "certain_gumbel",
+        lambda x: [F.gumbel_softmax(x, 0.5, hard, 0) for hard in (False, True)],
+        fed([[0.0, 99.0], [99.0, 0.0], [0.0, 0.0]]),
     ),
     api("permutation_sum", lambda x: x + paddle.randperm(9).sum(), feed(2, dtype="int64")),
     api("certain_coins", lambda x: paddle.bernoulli(x), fed([[0.0, 1.0], [1.0, 0.0]])),
