@@ -40,7 +40,6 @@ def mean_tents(low, high, bins, size):
 @pytest.mark.parametrize("seed", range(4))
 def test_prroi_pool_against_numpy(seed, dtype, optimize):
     """No Paddle runs it any more, so NumPy is the reference."""
-    """No Paddle that is still to be had runs this operator."""
     random = generator("prroi_pool", seed)
     rows, columns = map(int, random.randint(1, 4, 2))
     images = random.uniform(-2, 2, [3, *random.randint(3, 20, 1), *random.randint(3, 8, 2)]).astype(dtype)
