@@ -46,6 +46,8 @@ struct PanelProduct {
   int64_t columns;
   Destination destination;  // Of row 0.
   int64_t output_stride;
+  // Weights that are needed next, and that it fetches into cache meanwhile.
+  std::span<const float> upcoming;
 };
 
 // One row of a depthwise convolution, or of one whose groups are narrower than a vector.

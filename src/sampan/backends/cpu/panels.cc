@@ -33,9 +33,12 @@ void PanelLayout::multiply(const Patches& patches, const float* packed, const Ti
   for (int64_t block = 0; block < blocks; ++block) {
     const Range share = share_of(tile.rows.size(), blocks, block, loops_->tile_rows);
     const Range rows{tile.rows.begin + share.begin, tile.rows.begin + share.end};
-    for_each_panel(tile.columns, [&](Range panel, int64_t offset, int64_t /*width*/) {
+    for_each_panel(tile.columns, [&](Range panel, int64_t offset, int64_t width) {
+      const int64_t end = offset + width * depth_;
+      const int64_t upcoming = panel.end < tile.columns.end ? std::min(grain_ * depth_, size() - end) : 0;
       loops_->multiply_panel({patches, rows, packed + offset, panel.size(),
-                              destination.at(panel.begin, panel.begin), output_stride});
+                              destination.at(panel.begin, panel.begin), output_stride,
+                              std::span(packed + end, upcoming)});
     });
   }
 }

@@ -39,6 +39,12 @@ HWY_NOINLINE int64_t multiply_tiles(const PanelProduct& product, int64_t row) {
   const int64_t last_lanes = product.columns - (kVectors - 1) * kLanes;
   const int64_t stride = product.output_stride;
   PixelCursor cursor(patches, row);
+  // Spread evenly over the steps of all the tiles, but never more than a line apart.
+  const int64_t steps = product.rows.size() / kHeight * patches.run_length * std::ssize(patches.run_offsets);
+  const int64_t pace =
+      std::min<int64_t>(std::ssize(product.upcoming) * sizeof(float) / std::max<int64_t>(steps, 1), 64);
+  const auto* upcoming =
+      reinterpret_cast<const std::byte*>(product.upcoming.empty() ? product.panel : product.upcoming.data());
   for (; row + kHeight <= product.rows.end; row += kHeight) {
     std::array<const float*, kHeight> left;
     std::array<Vector, size_t{kHeight} * kVectors> sums;
@@ -51,6 +57,8 @@ HWY_NOINLINE int64_t multiply_tiles(const PanelProduct& product, int64_t row) {
     for (const int64_t offset : patches.run_offsets) {
       const int64_t end = offset + patches.run_length;
       for (int64_t k = offset; k < end; ++k, panel += kVectors * kLanes) {
+        __builtin_prefetch(upcoming, 0, 2);
+        upcoming += pace;
         std::array<Vector, kVectors> right;
         SAMPAN_UNROLL for (int v = 0; v < kVectors; ++v)
           right[v] = load(panel + v * kLanes);
