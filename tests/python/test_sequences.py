@@ -122,6 +122,29 @@ def test_a_packed_batch_of_several_groups(op_type, gates, biases):
     )
 
 
+def slots_program(random):
+    """Two runs of pooled lookups, with a maximum between them that no run takes in."""
+    p = Program()
+    parts = []
+    for index, kind in enumerate(["SUM", "AVERAGE", "SQRT", "MAX", "FIRST", "LAST"]):
+        ids = p.feed(f"ids{index}", [-1, 1], "int64", lod_level=1)
+        rows = p.op("lookup_table", W=uniform(random, 7, random.randint(1, 40)), Ids=ids)
+        parts.append(p.op("sequence_pool", X=rows, pooltype=kind, pad_value=index / 2))
+    p.fetch(p.op("concat", X=parts, axis=1))
+    lengths = {var.name: random.randint(0, 4, 90).tolist() for var in p.feeds}
+    return p, {name: sequences(each, random.randint(0, 7, (sum(each), 1))) for name, each in lengths.items()}
+
+
+def test_pooled_lookups_side_by_side():
+    assert_tuned_as_reference(*slots_program(generator("slots")), "pooled_slots")
+
+
+def test_a_wrong_id_names_its_slot():
+    program, feeds = slots_program(generator("slots"))
+    with pytest.raises(ValueError, match=r"lookup_table \(block 0, op 4\).*the index 7 is out of range"):
+        load(program).run(feeds | {"ids1": sequences([1] * 90, np.full((90, 1), 7))})
+
+
 def test_an_operator_that_needs_a_lod_asks_for_it():
     p = Program()
     p.fetch(p.op("sequence_pool", X=p.op("relu", X=p.feed("x", [-1, 2], lod_level=1))))

@@ -50,6 +50,20 @@ def test_without_is_test_an_id_must_have_a_row(op_type, optimize, tmp_path):
         model.run(ids(4))
 
 
+@both_engines
+def test_slots_share_a_sparse_table(optimize):
+    p = Program()
+    table = p.var("table", [2**41, 2], kind=SELECTED_ROWS, persistable=True)
+    slots = [p.feed(name, [-1, 1], "int64", lod_level=1) for name in "ab"]
+    rows = [p.op("lookup_table", W=table, Ids=slot, is_test=True) for slot in slots]
+    p.fetch(p.op("concat", X=[p.op("sequence_pool", X=each, pooltype="SUM") for each in rows], axis=1))
+    feeds = {"a": core.LoDTensor([[2, 1]]), "b": core.LoDTensor([[0, 3]])}
+    for tensor in feeds.values():
+        tensor.set(ids(7, 3, 4)["ids"])
+    model = sampan.load_bytes(p.program_bytes(), sparse_record(IDS, 2**41, ROWS), optimize=optimize)
+    assert model.run(feeds)[0].tolist() == [[8, 10, 0, 0], [0, 0, 8, 10]]
+
+
 def test_a_sparse_table_is_a_selected_rows_of_the_scope_and_is_saved_as_it_came(tmp_path):
     exe, scope = static.Executor(), core.Scope()
     with static.scope_guard(scope):

@@ -29,6 +29,10 @@ std::vector<Pass> optimization_passes(const Evaluator& evaluate) {
        }},
       {"constants", fold},
       {"quantization", by_rules(rules::quantization)},
+      {"slots",
+       [=](Graph& graph) {
+         if (fuses) rules::apply(graph, rules::slots());
+       }},
       {"layers", by_rules(rules::layers)},
       {"epilogues",
        [=](Graph& graph) {

@@ -54,6 +54,8 @@ Rules normalizations();
 Rules attention();
 // Shortens the steps that simulate quantisation.
 Rules quantization();
+// Lookups that are pooled and put side by side.
+Rules slots();
 // Makes layers of convolutions and products by constants.
 Rules layers();
 // Makes matrix products of the convolutions that would not make good layers.

@@ -25,4 +25,15 @@ Type SparseLookup::type(Graph& /*graph*/, Operands operands) const {
   return {operands[0].dtype(), std::move(shape)};
 }
 
+Type PooledSlots::type(Graph& graph, Operands operands) const {
+  const Dim offsets = operands[2].size(0);
+  Dim width = 0;
+  for (const Slot& slot : slots) {
+    graph.unify(offsets - 1, operands[2].size(0) - 1, "one slot has {} sequences, and another {}");
+    width = width + operands[0].size(1);
+    operands = operands.subspan(slot.operand_count());
+  }
+  return {DType::kFloat32, {offsets - 1, width}};
+}
+
 }  // namespace sampan

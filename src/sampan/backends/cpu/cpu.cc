@@ -24,7 +24,7 @@ void add_reductions(KernelRegistry& registry, const Loops& loops);
 void add_regions(KernelRegistry& registry, const Loops& loops);
 void add_sampling(KernelRegistry& registry, const Loops& loops);
 void add_sequences(KernelRegistry& registry, const Loops& loops);
-void add_sparse(KernelRegistry& registry);
+void add_sparse(KernelRegistry& registry, const Loops& loops);
 void add_typed_maps(KernelRegistry& registry);
 void add_typed_reductions(KernelRegistry& registry);
 
@@ -72,7 +72,7 @@ std::string_view add_cpu_kernels(KernelRegistry& registry) {
   cpu::add_regions(registry, loops);
   cpu::add_sampling(registry, loops);
   cpu::add_sequences(registry, loops);
-  cpu::add_sparse(registry);
+  cpu::add_sparse(registry, loops);
   cpu::add_typed_maps(registry);
   cpu::add_typed_reductions(registry);
 

@@ -4,13 +4,10 @@
 
 #include "sampan/backends/cpu/layer_kernel.h"
 #include "sampan/primitives/sequence.h"
+#include "sampan/runtime/integer_view.h"
 
 namespace sampan::cpu {
 namespace {
-
-std::span<const int64_t> integers_of(const View& view) {
-  return {view.as<int64_t>(), static_cast<size_t>(view.count())};
-}
 
 class PoolKernel final : public Kernel {
  public:

@@ -2,16 +2,13 @@
 
 #include "sampan/backends/reference/support.h"
 #include "sampan/primitives/sequence.h"
+#include "sampan/runtime/integer_view.h"
 
 namespace sampan::reference {
 namespace {
 
 using Numbers = std::vector<double>;
 using Activation = Recurrent::Activation;
-
-std::span<const int64_t> integers_of(const View& view) {
-  return {view.as<int64_t>(), static_cast<size_t>(view.count())};
-}
 
 void pool_sequences(const SequencePool& pool, const Args& args) {
   const View& x = args.inputs[0];
