@@ -40,6 +40,13 @@ def test_a_lod_that_nothing_needs_may_be_left_out(path):
     assert [result.lod() for result in results] == [[], []]
 
 
+def test_a_result_with_other_rows_has_no_lod():
+    p = Program()
+    p.fetch(p.op("gather", X=p.feed("x", [-1, 2], lod_level=1), Index=p.feed("index", [-1], "int64")))
+    feeds = {"x": sequences([[2, 3]]), "index": np.array([4, 0])}
+    assert sampan.load_bytes(p.program_bytes()).run(feeds, return_numpy=False)[0].lod() == []
+
+
 def test_results_have_a_lod_before_the_core_is_imported(path):
     code = f"""
 import numpy as np, sampan

@@ -22,6 +22,12 @@ Tensor as_tensor(std::span<const int64_t> offsets) {
   return tensor;
 }
 
+// Offsets are passed on wherever the rows may be the same, and are empty for a feed that came without them.
+// An operator that finds nothing may give one row, which is in no sequence.
+bool describes_rows(const Ints& offsets, int64_t rows) {
+  return !offsets.empty() && (offsets.back() == rows || (offsets.back() == 0 && rows == 1));
+}
+
 }  // namespace
 
 void check_feed_lod(const TensorSpec& input, const Lod& lod, std::optional<int64_t> rows) {
@@ -80,11 +86,10 @@ std::vector<LodTensor> gather_results(const std::vector<TensorSpec>& outputs, st
   results.reserve(outputs.size());
   for (auto next = tensors.begin(); const TensorSpec& output : outputs) {
     LodTensor& result = results.emplace_back(LodTensor{std::move(*next++)});
-    for (int level = 0; level < output.lod_level; ++level, ++next) {
-      // Empty offsets have been passed on from a feed that came without its LoD.
-      if (next->count() > 0)
-        result.lod.emplace_back(next->as<int64_t>(), next->as<int64_t>() + next->count());
-    }
+    for (int level = 0; level < output.lod_level; ++level, ++next)
+      result.lod.emplace_back(next->as<int64_t>(), next->as<int64_t>() + next->count());
+    if (!result.lod.empty() && !describes_rows(result.lod.back(), result.rows().value_or(0)))
+      result.lod.clear();
   }
   return results;
 }
