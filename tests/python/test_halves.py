@@ -100,6 +100,12 @@ def test_each_operator_rounds_its_result(half, optimize):
     assert_same(load(p, optimize).run({"x": x})[0], expected)
 
 
+def test_a_chain_of_0d_steps():
+    p = Program()
+    p.fetch(p.op("scale", X=p.op("relu", X=p.feed("x", [], FLOAT16)), scale=3.0))
+    assert_same(load(p).run({"x": np.array(0.5, FLOAT16)})[0], np.array(1.5, FLOAT16))
+
+
 @both_halves
 def test_an_attribute_may_ask_for_another_dtype(half):
     p = Program()

@@ -92,6 +92,13 @@ def test_a_whole_real_model(name, oracle):
     assert not [step.kernel for step in steps if step.library == "reference"]
 
 
+@pytest.mark.corpus
+def test_a_real_model_as_pir(tmp_path):
+    source, feeds = corpus.unpack("ppocrv2-cls-slim"), {"x": CORPUS_CASES["ppocrv2-cls-slim"][0].array()}
+    converted = sampan.core.save_model(*sampan.core.read_model(source), tmp_path / "slim.json")
+    np.testing.assert_array_equal(sampan.load(converted).run(feeds), sampan.load(source).run(feeds))
+
+
 def test_dequantize_linear_in_pir(tmp_path):
     """Paddle 3.2 runs it with the wrong kernel, so NumPy is the reference."""
     levels, scales = np.array([[-8, 7], [1, 0]], "float32"), np.array([0.5, 3], "float32")

@@ -326,7 +326,7 @@ class Writer {
     operation.attributes = spelled_attributes(op, schema, *spelling);
     std::vector<Operation> splits;
     for (const std::string_view name : spelling->results) {
-      if (is_filled(op.output(name)) && is_weight(op.output(name)[0])) {
+      if (is_filled(op.output(name)) && is_weight(op.output(name)[0]) && !is_idle_scale(op, name)) {
         // A new value would not outlast the run. One that is updated in place keeps its number.
         const std::string& weight = op.output(name)[0];
         if (!spelling->in_place || name == spelling->results[0])
@@ -338,6 +338,13 @@ class Writer {
       add_result(operation, op, op.output(name), arity == Arity::kList, splits);
     }
     finish(std::move(operation), std::move(splits));
+  }
+
+  // Quantisers leave the scales that they find in weights, which as a rule nothing reads.
+  bool is_idle_scale(const OpDesc& op, std::string_view slot) const {
+    return slot == "OutScale" && op.find_attribute("is_test") == nullptr &&
+           std::ranges::none_of(
+               trace_, [&](const auto& each) { return each.second.read.contains(op.output(slot)[0]); });
   }
 
   bool is_weight(std::string_view name) const {
