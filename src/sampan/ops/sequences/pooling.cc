@@ -91,8 +91,7 @@ void lower_row_conv(Lowering& op) {
   op.out("Out", reshape(reduce(Reduction::kSum, ahead * filter, {1}), x.shape()));
 }
 
-// The first two columns count showings and clicks. They become log showings and log click rate, or are
-// dropped.
+// The first two columns count showings and clicks. They become log showings and log click rate, or go.
 Value with_click_rates(const Lowering& op, Value x) {
   require_rank(x, 2, "X");
   op.graph().require(Relation::kAtLeast, x.size(1), 2, "X has {} columns, but it needs at least {}");

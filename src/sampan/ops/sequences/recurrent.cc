@@ -112,8 +112,7 @@ class Stack {
             : broadcast_to(with_rank(value_of(op_.graph(), x.size(0), DType::kInt64), 1), {x.size(1)});
     std::vector<std::vector<Value>> last(states_.size());
     for (int64_t first = 0; first < std::ssize(weights); first += directions_) {
-      // The cells' matrices side by side, as [inputs, directions, gates·units]; a bias is a matrix of one
-      // row.
+      // The cells' matrices side by side, as [inputs, directions, gates·units]. A bias has one input.
       const auto joined = [&](Value CellWeights::* member, int rank) {
         std::vector<Value> parts;
         for (const CellWeights& cell : std::span(weights).subspan(first, directions_))
