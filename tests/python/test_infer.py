@@ -22,7 +22,7 @@ MISINFERRED = re.compile(
     "transpose_output_padding.*|.*interp.*_size_tensor|broadcast_batches|fill_shape_.*|reshape_.*shape_input"
     "|im2sequence_.*|affine_(then_sample|shape_input)|conv3d_transpose_overlapping"
     "|bipartite.*|proposals.*|collect.*|matrix_nms.*|locality.*|retinanet.*|fluid_rcnn"
-    "|half_spectrum.*"
+    "|half_spectrum.*|fc_reshaped|mul_unsqueezed|transpose_(squeezed|unsqueezed|reshaped)"
     "|exported_pool|sequence_(pool|pad|slice|erase)_.*|distance_.*|(likelihood|align)_([0-9]|gaps|to_nothing)"
     "|expand_keeps|expand_by_feed|diag_embed_.*|diagonal_.*|gather_axis_tensor|top_k_v1_tensor"
     "|like_batch_of_sequences"

@@ -53,7 +53,7 @@ def trained_channels(p, x, scales):
 
 def frozen_convolution(p, x, in_scale, levels, filter_scales):
     x = trained(p, BY_AVERAGE[0], x, in_scale)
-    y = p.op("conv2d", Input=x, Filter=levels, out="Output")
+    y = p.op("conv2d", Input=x, Filter=levels, out={"Output": p.var(shape=[-1, 4, -1, 4])})
     return p.op(
         "fake_channel_wise_dequantize_max_abs", X=y, Scales=[filter_scales, in_scale], quant_bits=[8, 8]
     )
