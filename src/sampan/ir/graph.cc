@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <unordered_set>
 #include <utility>
 
 #include "sampan/base/error.h"
@@ -12,6 +13,17 @@ namespace {
 
 // Well above any list of sizes, yet too small to be data worth a kernel.
 constexpr int64_t kMostSizes = 64;
+
+// Such a symbol is an element of a tensor, about which declared sizes say nothing.
+bool has_signed_symbol(const Dim& dim, std::unordered_set<uint64_t>& seen) {
+  const auto in_atom = [&](const std::shared_ptr<const Dim::Atom>& atom) {
+    if (atom->kind == Dim::Atom::Kind::kSymbol) return !atom->never_negative;
+    return seen.insert(atom->id).second &&
+           (has_signed_symbol(atom->left, seen) || has_signed_symbol(atom->right, seen));
+  };
+  return std::ranges::any_of(
+      dim.terms(), [&](const Dim::Term& term) { return std::ranges::any_of(term.factors, in_atom); });
+}
 
 bool always_holds(Relation relation, const Dim& left, const Dim& right) {
   switch (relation) {
@@ -93,6 +105,7 @@ std::shared_ptr<Graph> Graph::make_body() const {
 }
 
 std::optional<int64_t> Graph::declared_value(const Dim& dim) const {
+  if (std::unordered_set<uint64_t> seen; has_signed_symbol(dim, seen)) return std::nullopt;
   // Two very different guesses at the unknown sizes agree only if `dim` does not depend on them.
   const auto guess = [&](int64_t unknown) {
     Ints symbols = *declared_sizes_;

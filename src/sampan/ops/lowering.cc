@@ -157,7 +157,10 @@ Shape Lowering::sizes_of(Operands tensors, std::string_view name, const Shape& h
     if (!is_integer(tensor.dtype()))
       invalid("'{}' must hold integers, but it is {}", name, name_of(tensor.dtype()));
     if (typing == nullptr || known_sizes(tensor)) {
-      const auto count = pinned(product(tensor.shape()), text("the length of '{}'", name));
+      // An item of a list is one number, even if it is a slice such as x[i:i + 1], whose length is not known.
+      const Dim length = product(tensor.shape());
+      const bool is_item = (tensors.size() > 1 || hints.size() == 1) && !graph().declared_value(length);
+      const int64_t count = is_item ? 1 : pinned(length, text("the length of '{}'", name));
       if (count > kMostUnknownSizes) invalid("'{}' has {} elements", name, count);
       std::ranges::copy(measure(reshape(tensor, {count})), std::back_inserter(sizes));
       continue;
@@ -166,7 +169,7 @@ Shape Lowering::sizes_of(Operands tensors, std::string_view name, const Shape& h
     if (declared ? *declared > kMostUnknownSizes : tensors.size() == 1 && hints.empty())
       depends_on_data(name);
     for (int64_t count = declared.value_or(tensors.size() == 1 ? std::ssize(hints) : 1); count > 0; --count)
-      sizes.push_back(graph().add_symbol(-1));
+      sizes.push_back(graph().add_signed_symbol());
   }
   if (typing != nullptr && typing->takes_hints && hints.size() == sizes.size()) {
     for (size_t i = 0; i < sizes.size(); ++i) {

@@ -22,6 +22,14 @@ struct Box {
   static Box around(T x, T y, T width, T height, T pixel) {
     return {x - width / 2, y - height / 2, x + width / 2 - pixel, y + height / 2 - pixel};
   }
+  static Box bounding(const T* polygon, int64_t size) {
+    Box box{polygon[0], polygon[1], polygon[0], polygon[1]};
+    for (const T* point = polygon; point != polygon + size; point += 2) {
+      box = {std::min(box.left, point[0]), std::min(box.top, point[1]), std::max(box.right, point[0]),
+             std::max(box.bottom, point[1])};
+    }
+    return box;
+  }
   std::array<T, kBoxSize> corners() const { return {left, top, right, bottom}; }
   void store(T* target) const { std::ranges::copy(corners(), target); }
 

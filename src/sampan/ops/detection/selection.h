@@ -79,6 +79,11 @@ class Survivors {
   }
 
  private:
+  struct Polygon {
+    const T* corners;
+    Box<T> bounds;
+  };
+
   bool admit_box(Box<T> box) {
     if (!boxes_.empty() && threshold_ < 0) return false;  // Even an overlap of 0 is too much.
     const auto allows = [threshold = threshold_](const auto& ious, const auto& /*notes*/) {
@@ -92,9 +97,13 @@ class Survivors {
   }
 
   bool admit_polygon(const T* polygon) {
-    const auto allows = [&](const T* kept) { return polygon_iou(polygon, kept, box_size_) <= threshold_; };
+    const Box bounds = Box<T>::bounding(polygon, box_size_);
+    const auto allows = [&](const Polygon& kept) {
+      return (are_apart(bounds, kept.bounds) ? 0 : polygon_iou(polygon, kept.corners, box_size_)) <=
+             threshold_;
+    };
     if (!std::ranges::all_of(polygons_, allows)) return false;
-    polygons_.push_back(polygon);
+    polygons_.push_back({polygon, bounds});
     return true;
   }
 
@@ -102,7 +111,7 @@ class Survivors {
   T eta_;
   int64_t box_size_;
   BoxSet<T> boxes_;
-  std::vector<const T*> polygons_;
+  std::vector<Polygon> polygons_;
 };
 
 // A score that can be sorted by: NaN comes last.
