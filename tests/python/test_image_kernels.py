@@ -157,6 +157,30 @@ def volume(network, x):
     return network.apply("trilinear_interp_v2", y, scale=[1.5, 1.0, 1.2])
 
 
+def zeros_for_channels(network, x):
+    """As ENet widens a shortcut."""
+    shape = network.program.op("shape", Input=x.var)
+    zeros = network.program.op("fill_constant", ShapeTensor=shape, value=0.0, dtype=5)
+    return Image(network.program.op("concat", X=[x.var, zeros], axis=1), 2 * x.channels)
+
+
+def residuals(network, x):
+    for _ in range(3):
+        x = network.apply("relu", network.binary("add", x, network.conv(x, x.channels, (3, 3))))
+    return x
+
+
+def tokens(network, x):
+    """As SegFormer goes from a convolution to a sequence."""
+    y = network.apply("flatten_contiguous_range", network.conv(x, 8, (3, 3)), start_axis=2, stop_axis=3)
+    return network.apply("gelu", network.apply("transpose", y, axis=[0, 2, 1]))
+
+
+def mask(network, x):
+    above = network.apply("greater_than", x, Y=network.weights(1))
+    return network.apply("cast", above, in_dtype=0, out_dtype=5)
+
+
 LAYERS = [
     narrow_groups,
     computed_filter,
@@ -171,6 +195,10 @@ LAYERS = [
     pixel_shuffle,
     norm,
     volume,
+    zeros_for_channels,
+    residuals,
+    tokens,
+    mask,
 ]
 
 
@@ -200,12 +228,28 @@ def test_streams_through_rings(layer, tmp_path, monkeypatch):
     assert_matches_reference(network, [(2, 45, 67)], tmp_path, monkeypatch)
 
 
-@pytest.mark.parametrize("layer", [norm, deformable, bicubic, unpool])
+@pytest.mark.parametrize("layer", [norm, deformable, bicubic, unpool, zeros_for_channels])
 def test_no_transpose_is_left_between_convolutions(layer, tmp_path):
     network = Network(2, channels=3)
     inner = layer(network, network.conv(network.input, 8, (3, 3)))
     network.program.fetch(network.conv(inner, 1).var)
     assert [step.kernel for step in steps_of(network, tmp_path) if "transpose" in step.kernel] == []
+
+
+def kernels_of(layer, folder):
+    return [step.kernel for step in steps_of(built(layer, 1), folder) if step.library == "cpu"]
+
+
+def test_residuals_from_the_input_stay_channels_last(tmp_path):
+    assert kernels_of(residuals, tmp_path).count("transpose") == 2
+
+
+def test_an_activation_of_tokens_is_part_of_the_layer(tmp_path):
+    assert not any(kernel.startswith("map") for kernel in kernels_of(tokens, tmp_path))
+
+
+def test_a_mask_is_one_step(tmp_path):
+    assert kernels_of(mask, tmp_path) == ["map less select"]
 
 
 def test_prelu_is_part_of_the_layer(tmp_path):

@@ -53,6 +53,16 @@ Outcome drop_broadcast(const Match& m) {
   return m.root.graph().add_primitive(m.root.primitive(), std::move(operands));
 }
 
+// float32(a < b) = a < b ? 1 : 0, which a formula computes without storing the bools.
+Outcome mask_as_select(const Match& m) {
+  const Value mask = m[kX];
+  if (m.root.dtype() != DType::kFloat32 || mask.dtype() != DType::kBool || mask.use_count() > 1 ||
+      mask.operand(0).dtype() != DType::kFloat32) {
+    return Declined{"not a comparison of floats that serves only as a float32 mask"};
+  }
+  return select(mask, scalar_like(m.root, 1), 0);
+}
+
 // Summing in stages also keeps the rounding error of a long sum down.
 Outcome reduce_last_axis_first(const Match& m) {
   const Value x = m[kX];
@@ -80,6 +90,7 @@ Rules algebra() {
        }},
       {"small_power", call(kPower, {kX, scalar(kA)}), small_power},
       {"drop_broadcast", is<Map>(), drop_broadcast},
+      {"mask_as_select", is<Cast>({is<Map>().as(kX)}), mask_as_select},
       {"merge_reshapes", is<Reshape>({is<Reshape>({kX})}),
        [](const Match& m) { return reshape(m[kX], m.root.shape()); }},
       {"drop_reshape", is<Reshape>({kX}),

@@ -11,12 +11,13 @@
 namespace sampan::rules {
 namespace {
 
-// Whether `x` is an image seen as a volume, or an image of one row or column seen as a sequence.
+// Whether `x` is an image seen as a volume, or as the sequence of its pixels.
 bool is_image_view(Value x) {
   if (x.as<Reshape>() == nullptr || x.operand(0).rank() != 4) return false;
   const Value image = x.operand(0);
   const bool is_line = image.size(1) == 1 || image.size(2) == 1;
-  return (x.rank() == 5 || (x.rank() >= 3 && is_line)) && x.size(-1) == image.size(3);
+  const bool is_tokens = x.rank() == 3 && x.size(0) == image.size(0);
+  return (x.rank() == 5 || is_tokens || (x.rank() >= 3 && is_line)) && x.size(-1) == image.size(3);
 }
 
 // f(view(a), view(b), c) = view(f(a, b, c)), where c is a constant with a value for each channel.

@@ -29,6 +29,26 @@ Value cheapest_transpose(Value x, const Axes& permutation) {
                                        : transpose(x, permutation);
 }
 
+bool transposes_by(Value x, const Axes& permutation) {
+  return x.as<Transpose>() != nullptr && permutation_of(x) == permutation;
+}
+
+// An image that something else takes channels last is there already. That holds one way only, or the two
+// layouts would take turns for ever.
+bool is_free_to_transpose(Value x, const Axes& permutation) {
+  if (x.as<Broadcast>() != nullptr) return is_free_to_transpose(x.operand(0), permutation);
+  const auto is_twin = [&](Value user) { return transposes_by(user, permutation); };
+  return transposes_by(x, inverse(permutation)) || x.as<Constant>() != nullptr ||
+         moves_nothing(x, permutation) ||
+         (permutation == Axes{0, 2, 3, 1} && std::ranges::any_of(x.users(), is_twin));
+}
+
+Value free_transpose(Value x, const Axes& permutation) {
+  if (x.as<Broadcast>() != nullptr)
+    return broadcast_to(free_transpose(x.operand(0), permutation), permuted(x.shape(), permutation));
+  return transposes_by(x, inverse(permutation)) ? x.operand(0) : cheapest_transpose(x, permutation);
+}
+
 // f(transpose(a), transpose(b)) = transpose(f'(a, b)), where `rebuild` makes f' from the inverse permutation
 // and the operands. An operand that is not so transposed must be free to transpose.
 Outcome sink(Value root, const std::function<Value(const Axes& undo, std::vector<Value>)>& rebuild) {
@@ -36,17 +56,11 @@ Outcome sink(Value root, const std::function<Value(const Axes& undo, std::vector
     if (leader.as<Transpose>() == nullptr || leader.operand(0).as<Constant>() != nullptr) continue;
     const Axes& permutation = permutation_of(leader);
     const Axes undo = inverse(permutation);
-    const auto follows = [&](Value x) {
-      return x.as<Transpose>() != nullptr && permutation_of(x) == permutation;
-    };
-    const auto is_free = [&](Value x) {
-      return follows(x) || x.as<Constant>() != nullptr || moves_nothing(x, undo);
-    };
-    if (!std::ranges::all_of(root.operands(), is_free)) continue;
+    if (!std::ranges::all_of(root.operands(), [&](Value x) { return is_free_to_transpose(x, undo); }))
+      continue;
 
     std::vector<Value> operands;
-    for (const Value x : root.operands())
-      operands.push_back(follows(x) ? x.operand(0) : cheapest_transpose(x, undo));
+    for (const Value x : root.operands()) operands.push_back(free_transpose(x, undo));
     return transpose(rebuild(undo, std::move(operands)), permutation);
   }
   return Declined{"the operands are not transposed alike"};
