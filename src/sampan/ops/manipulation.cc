@@ -45,6 +45,22 @@ Shape mark_unknown(Graph& graph, const Shape& sizes, std::string_view name) {
 
 void lower_reshape(Lowering& op) { op.out("Out", reshape_as_asked(op.in("X"), op.sizes("shape"))); }
 
+// Streaming models are fed a tensor whose sizes are all 0 for a cache that does not exist yet, and squeeze it
+// like any other. It stays all 0, whatever its rank.
+Value with_room_to_squeeze(Value x, const std::vector<bool>& dropped) {
+  Dim total = 0;
+  for (const Dim& size : x.shape()) {
+    if (size.constant().value_or(0) != 0) return x;
+    total = total + size;
+  }
+  if (std::ranges::count(dropped, false) == 0) return x;
+  Shape shape = x.shape();
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (dropped[axis]) shape[axis] = shape[axis] + 1 - min(total, 1);
+  }
+  return reshape(x, std::move(shape));
+}
+
 // Paddle keeps an axis whose size is not 1, so the rank can depend on the feeds. Ours cannot: the
 // declared sizes decide, and an unknown size is taken to be 1 if its axis is named.
 void lower_squeeze(Lowering& op) {
@@ -59,7 +75,7 @@ void lower_squeeze(Lowering& op) {
     op.graph().require(Relation::kAtLeast, (x.size(axis) - 1) * (x.size(axis) - 1), 1,
                        "an axis has size 1 where the model was made for more, which would change the rank");
   }
-  op.out_scalar_as_declared("Out", without_axes(x, dropped));
+  op.out_scalar_as_declared("Out", without_axes(with_room_to_squeeze(x, dropped), dropped));
 }
 
 void lower_unsqueeze(Lowering& op) {

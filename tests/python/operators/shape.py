@@ -101,6 +101,11 @@ ROWS = [
     api("squeeze_all", lambda x: paddle.squeeze(x), feed(1, 2, 1, 3)),
     api("squeeze_keeps_longer_dims", lambda x: paddle.squeeze(x, [1, 2]), ONES),
     api("squeeze_unknown_dim", lambda x: paddle.squeeze(x, 1), feed(3, Varying(1, 1), W)),
+    api(
+        "squeeze_absent_cache",
+        lambda x: paddle.squeeze(x, 0).reshape([-1]),
+        feed(Varying(1, 0), Varying(2, 0), Varying(3, 0)),
+    ),
     api("squeeze_to_scalar", lambda x: paddle.squeeze(x, 0), feed(1)),
     retired("squeeze_v1", "squeeze", X=ONES, axes=[3]),
     api(
