@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import sampan
-from programs import Program
+from programs import DTYPE_CODES, Program
 from test_kernels import INSTRUCTION_SETS, assert_close, before_guard_page
 
 
@@ -98,6 +98,89 @@ def test_attention(split, score, masks, tmp_path, monkeypatch):
     kernels = kernels_when_right(p, feeds, tmp_path, monkeypatch)
     assert kernels.count("attention") == 1
     assert set(kernels) == {"pointwise", "attention"}
+
+
+def filled(p, x, mask, number, keeps=False):
+    """As `paddle.where`, which broadcasts its operands by adding zeros to them."""
+    mask = p.op("cast", X=mask, in_dtype=DTYPE_CODES["bool"], out_dtype=DTYPE_CODES["float32"])
+    zeros = plus(p, *(p.op("fill_any_like", X=y, value=0.0) for y in (x, mask)))
+    mask = p.op(
+        "cast", X=plus(p, mask, zeros), in_dtype=DTYPE_CODES["float32"], out_dtype=DTYPE_CODES["bool"]
+    )
+    choices = [plus(p, p.op("fill_any_like", X=x, value=number), zeros), plus(p, x, zeros)]
+    return p.op("where", Condition=mask, X=choices[keeps], Y=choices[not keeps])
+
+
+def plus(p, x, y):
+    return p.op("elementwise_add", X=x, Y=y)
+
+
+def softmax(p, x):
+    return p.op("softmax", X=x, axis=-1)
+
+
+def in_pairs(p, x, change):
+    """Applies `change` with the batch axis parted into batch and two heads."""
+    parted = p.op("reshape2", X=p.op("unsqueeze2", X=x, axes=[1]), shape=[-1, 2, 0, 0])
+    return p.op("reshape2", X=change(parted), Shape=p.op("shape", Input=x))
+
+
+def per_head(p, x):
+    return p.op("unsqueeze2", X=x, axes=[1])
+
+
+def first(p, x):
+    return p.op("slice", Input=x, axes=[0], starts=[0], ends=[1])
+
+
+WEIGHINGS = {
+    "filled": lambda p, x, mask, bias: softmax(p, filled(p, x, mask, -3.0)),
+    "kept": lambda p, x, mask, bias: softmax(p, filled(p, x, mask, -1e9, keeps=True)),
+    "filled_twice": lambda p, x, mask, bias: filled(p, softmax(p, filled(p, x, mask, -np.inf)), mask, 0.0),
+    "scaled_last": lambda p, x, mask, bias: softmax(
+        p, scale(p, filled(p, plus(p, x, bias), mask, -3.0), 0.5)
+    ),
+    "dropout": lambda p, x, mask, bias: p.op("dropout", X=softmax(p, x), dropout_prob=0.25, is_test=True),
+    "heads_in_batch": lambda p, x, mask, bias: softmax(
+        p, in_pairs(p, x, lambda y: plus(p, y, per_head(p, first(p, bias))))
+    ),
+    "softmax_by_head": lambda p, x, mask, bias: in_pairs(
+        p, x, lambda y: softmax(p, filled(p, y, per_head(p, first(p, mask)), -3.0))
+    ),
+}
+OTHER_WEIGHINGS = {
+    "bias_last": lambda p, x, mask, bias: plus(p, softmax(p, x), bias),
+    "filled_after_scale": lambda p, x, mask, bias: filled(p, scale(p, softmax(p, x), 2.0), mask, 1.0),
+    "two_softmaxes": lambda p, x, mask, bias: softmax(p, softmax(p, x)),
+    "longer_rows": lambda p, x, mask, bias: p.op(
+        "reshape2",
+        X=softmax(p, p.op("flatten_contiguous_range", X=x, start_axis=1, stop_axis=2)),
+        Shape=p.op("shape", Input=x),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", [*WEIGHINGS, *OTHER_WEIGHINGS])
+def test_what_is_done_to_the_scores(name, tmp_path, monkeypatch):
+    rng = np.random.default_rng(len(name))
+    p = Program()
+    pairs = [p.feed(name, [-1, 2, -1, 5]) for name in ("x", "memory")]
+    x, memory = (p.op("flatten_contiguous_range", X=y, start_axis=0, stop_axis=1) for y in pairs)
+    mask, bias = p.feed("mask", [-1, -1, -1], "bool"), p.feed("bias", [-1, -1, -1])
+    scores = p.op("matmul_v2", X=x, Y=memory, trans_y=True)
+    p.fetch(p.op("matmul_v2", X={**WEIGHINGS, **OTHER_WEIGHINGS}[name](p, scores, mask, bias), Y=memory))
+
+    def feed(batch, queries, keys, mask_shape):
+        return {
+            "x": normal(rng, batch, 2, queries, 5),
+            "memory": normal(rng, batch, 2, keys, 5),
+            "mask": rng.random(mask_shape) < 0.5,
+            "bias": normal(rng, *mask_shape),
+        }
+
+    feeds = [feed(2, 29, 19, (4, 29, 19)), feed(1, 1, 7, (2, 1, 7)), feed(3, 26, 4, (1, 26, 1))]
+    kernels = kernels_when_right(p, feeds, tmp_path, monkeypatch)
+    assert ("attention" in kernels) == (name in WEIGHINGS)
 
 
 def test_weights_that_are_fetched_too_are_kept(tmp_path, monkeypatch):

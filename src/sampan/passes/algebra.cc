@@ -38,19 +38,20 @@ Outcome small_power(const Match& m) {
   return Declined{"the exponent is not 1, 2 or 3"};
 }
 
-// A map broadcasts by itself, where another operand has the whole shape.
-Outcome drop_broadcast(const Match& m) {
+// f(broadcast(x), y) = broadcast(f(x, y)). A map broadcasts by itself, so often nothing is left to do after.
+Outcome sink_broadcast(const Match& m) {
   std::vector<Value> operands = m.root.operands();
-  const auto is_broadcast = [](Value operand) { return operand.as<Broadcast>() != nullptr; };
-  if (std::ranges::none_of(operands, is_broadcast) || std::ranges::none_of(operands, [&](Value x) {
-        return !is_broadcast(x) && x.shape() == m.root.shape();
-      })) {
-    return Declined{"no broadcast is implied by another operand"};
-  }
   for (Value& operand : operands) {
-    if (is_broadcast(operand)) operand = operand.operand(0);
+    if (operand.as<Broadcast>() != nullptr) operand = operand.operand(0);
   }
-  return m.root.graph().add_primitive(m.root.primitive(), std::move(operands));
+  if (operands == m.root.operands()) return Declined{"no operand is a broadcast"};
+  return broadcast_to(m.root.graph().add_primitive(m.root.primitive(), std::move(operands)), m.root.shape());
+}
+
+// Paddle's `where` broadcasts its condition as a number.
+Outcome drop_casts_of_bool(const Match& m) {
+  if (m[kX].dtype() != DType::kBool) return Declined{"the first cast may round"};
+  return cast(m[kX], m.root.dtype());
 }
 
 // float32(a < b) = a < b ? 1 : 0, which a formula computes without storing the bools.
@@ -61,6 +62,13 @@ Outcome mask_as_select(const Match& m) {
     return Declined{"not a comparison of floats that serves only as a float32 mask"};
   }
   return select(mask, scalar_like(m.root, 1), 0);
+}
+
+// bool(mask ? 1 : 0) = mask
+Outcome select_as_mask(const Match& m) {
+  if (m.root.dtype() != DType::kBool || number(m, kA) != 1 || number(m, kB) != 0)
+    return Declined{"the result is not the mask"};
+  return m[kX];
 }
 
 // Summing in stages also keeps the rounding error of a long sum down.
@@ -89,8 +97,13 @@ Rules algebra() {
          return m[kX] + -m[kA];
        }},
       {"small_power", call(kPower, {kX, scalar(kA)}), small_power},
-      {"drop_broadcast", is<Map>(), drop_broadcast},
       {"mask_as_select", is<Cast>({is<Map>().as(kX)}), mask_as_select},
+      {"select_as_mask", is<Cast>({call(kSelect, {kX, scalar(kA), scalar(kB)})}), select_as_mask},
+      {"broadcast_after_map", is<Map>(), sink_broadcast},
+      {"broadcast_after_cast", is<Cast>(), sink_broadcast},
+      {"merge_broadcasts", is<Broadcast>({is<Broadcast>({kX})}),
+       [](const Match& m) { return broadcast_to(m[kX], m.root.shape()); }},
+      {"drop_casts_of_bool", is<Cast>({is<Cast>({kX})}), drop_casts_of_bool},
       {"merge_reshapes", is<Reshape>({is<Reshape>({kX})}),
        [](const Match& m) { return reshape(m[kX], m.root.shape()); }},
       {"drop_reshape", is<Reshape>({kX}),

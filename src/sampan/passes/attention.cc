@@ -1,8 +1,9 @@
-// Attention, wherever the scale was applied and however the heads were split. This changes rounding.
+// Attention, however it was scaled and masked and the heads were split. This changes rounding.
 #include "sampan/primitives/attention.h"
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "sampan/passes/rules.h"
 #include "sampan/primitives/matmul.h"
@@ -76,43 +77,101 @@ Location locate(Value value, bool takes_scale, int depth = 0) {
   return at;
 }
 
-// softmax's operand, as scale · product + biases.
+// A bias that is added to the scores, or a mask that says which of them become `fill`.
+struct Term {
+  Value operand;
+  Shape seen_as;  // The shape that the product had been given when the term met it.
+  std::optional<double> fill;
+  bool inverted = false;  // Of a mask.
+  double factor = 1;      // Of a bias.
+};
+
+// A value as what has been done to a product, in order. A step gives false if attention cannot take it.
 struct Scores {
   Value product;
+  Shape seen_as = product.shape();
   double scale = 1;
-  std::vector<Value> biases;
+  std::vector<Term> terms;
+  std::optional<size_t> softmax_after;  // So many terms.
+  Dim keys;                             // The length of the softmax's rows.
+  double final_scale = 1;               // Dropout's, where it scales at inference.
+
+  bool multiply(double factor) {
+    if (softmax_after) {
+      final_scale *= factor;
+      return true;
+    }
+    scale *= factor;
+    for (Term& term : terms) (term.fill ? *term.fill : term.factor) *= factor;
+    return true;
+  }
+  bool add(Value bias) {
+    terms.push_back({bias, seen_as});
+    return !softmax_after;
+  }
+  bool fill(Value mask, bool inverted, double number) {
+    terms.push_back({mask, seen_as, number, inverted});
+    return final_scale == 1;
+  }
+  bool softmax(Value result) {
+    keys = result.size(-1);
+    return !std::exchange(softmax_after, terms.size()) && !result.as<Softmax>()->logarithm &&
+           !seen_as.empty() && seen_as.back() == product.size(-1);
+  }
+  // Models that keep the heads in the batch axis part them for a mask. The last reshape must restore the
+  // product's shape, which shows that no term before it has broadcast the product.
+  void regroup(const Shape& shape) {
+    seen_as = shape;
+    keys = product.size(-1);
+  }
 };
 
 std::optional<Scores> scores_of(Value value, int depth = 0) {
-  constexpr int kDeepest = 5;
+  constexpr int kDeepest = 12;
   if (value.use_count() > 1 || depth == kDeepest) return std::nullopt;
   if (value.as<MatMul>() != nullptr) return Scores{value};
+  std::optional<Scores> found;
+  const auto from = [&](Value operand) { return (found = scores_of(operand, depth + 1)).has_value(); };
+
   double factor = 1;
-  if (const Value operand = unscaled(value, factor)) {
-    std::optional<Scores> scores = scores_of(operand, depth + 1);
-    if (!scores || !scores->biases.empty()) return std::nullopt;
-    scores->scale *= factor;
-    return scores;
+  if (const Value operand = unscaled(value, factor); operand && from(operand) && found->multiply(factor))
+    return found;
+  if (value.as<Broadcast>() != nullptr && from(value.operand(0))) return found;
+  if (value.as<Softmax>() != nullptr && from(value.operand(0)) && found->softmax(value)) return found;
+  if (value.as<Reshape>() != nullptr && from(value.operand(0))) {
+    found->regroup(value.shape());
+    return found;
   }
   for (int side = 0; side < 2 && is_map(value, Function::kAdd); ++side) {
-    if (std::optional<Scores> scores = scores_of(value.operand(side), depth + 1)) {
-      scores->biases.push_back(value.operand(1 - side));
-      return scores;
-    }
+    if (from(value.operand(side)) && found->add(value.operand(1 - side))) return found;
+  }
+  for (int side = 1; side < 3 && is_map(value, Function::kSelect); ++side) {
+    const std::optional<double> number = scalar_value(value.operand(3 - side));
+    if (number && from(value.operand(side)) && found->fill(value.operand(0), side == 1, *number))
+      return found;
   }
   return std::nullopt;
 }
 
+// In float32, and such that it broadcasts to `shape`.
+Value operand_of(const Term& term, const Shape& shape) {
+  Value operand = cast(term.inverted ? map(Function::kNot, {term.operand}) : term.operand, DType::kFloat32);
+  if (term.factor != 1) operand = operand * term.factor;
+  return term.seen_as == shape ? operand : reshape(broadcast_to(operand, term.seen_as), shape);
+}
+
 Outcome fuse_attention(const Match& m) {
-  if (m.root.dtype() != DType::kFloat32 || m[kY].as<Softmax>()->logarithm || m[kY].use_count() > 1)
-    return Declined{"the weights are not a private float32 softmax"};
-  const std::optional<Scores> scores = scores_of(m[kX]);
-  if (!scores) return Declined{"the softmax is not of a product"};
+  const std::optional<Scores> scores = scores_of(m[kY]);
+  if (m.root.dtype() != DType::kFloat32 || !scores || !scores->softmax_after)
+    return Declined{"the weights are not a private float32 softmax of a product"};
+  if (scores->seen_as != scores->product.shape() || scores->keys != m[kY].size(-1))
+    return Declined{"the weights do not have the rows of the product"};
 
   const Value queries = scores->product.operand(0);
   Attention attention{m.root.shape(), queries.size(-1), m.root.size(-1)};
-  attention.scores.back() = m[kY].size(-1);
+  attention.scores.back() = scores->keys;
   attention.permutation = identity_permutation(m.root.rank());
+  attention.softmax_after = *scores->softmax_after;
   double scale = scores->scale;
   std::vector<Value> operands;
   const auto add = [&](Value value, bool takes_scale, bool needs_rows) {
@@ -127,7 +186,11 @@ Outcome fuse_attention(const Match& m) {
   add(queries, true, true);
   add(scores->product.operand(1), true, false);
   add(m[kB], false, true);
-  for (const Value bias : scores->biases) add(bias, false, false);
+  if (scores->final_scale != 1) operands.back() = operands.back() * scores->final_scale;
+  for (const Term& term : scores->terms) {
+    add(operand_of(term, scores->seen_as), false, false);
+    attention.fills.emplace_back(term.fill);
+  }
   attention.scale = static_cast<float>(scale);
   return emit(std::move(attention), std::move(operands));
 }
@@ -146,7 +209,7 @@ Outcome join_heads(const Match& m) {
 
 Rules attention() {
   return {
-      {"fuse_attention", is<MatMul>({is<Softmax>({kX}).as(kY), kB}), fuse_attention},
+      {"fuse_attention", is<MatMul>({kY, kB}), fuse_attention},
       {"join_heads", is<Transpose>({is<Attention>().as(kY)}), join_heads},
   };
 }

@@ -10,10 +10,10 @@ struct Strided {
   Shape strides;
 };
 
-// softmax(scale · queries · keys + biases) · values in float32, of operands (queries, keys, values,
-// biases...). Like the primitives of fused.h it has a tuned kernel alone. Each operand is read where it lies,
-// through a view, so splitting the heads moves nothing; nor does joining them, which is a transpose of the
-// result.
+// softmax(scale · queries · keys) · values in float32, of operands (queries, keys, values, terms...). Each
+// term in turn changes the scores: a bias is added, and a mask replaces those where it is not 0. Like the
+// primitives of fused.h it has a tuned kernel alone. Each operand is read where it lies, through a view, so
+// splitting the heads moves nothing; nor does joining them, which is a transpose of the result.
 struct Attention {
   static constexpr std::string_view kName = "attention";
   Shape scores;     // [batch..., queries, keys]
@@ -24,6 +24,8 @@ struct Attention {
   // The elements of a query, and those of a value, are adjacent.
   std::vector<Strided> views;
   Axes permutation;  // Of [batch..., queries, value depth]. It leaves the last axis in place.
+  std::vector<std::optional<float>> fills;  // For each term, what it puts if it is a mask.
+  size_t softmax_after = 0;                 // So many of the terms.
 
   Shape plain_shape() const {
     Shape shape = scores;

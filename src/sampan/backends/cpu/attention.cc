@@ -108,13 +108,22 @@ class AttentionKernel final : public Kernel {
       geometry.keys.multiply(
           {queries.data + first * queries.row_stride, queries.row_stride, geometry.keys.depth()}, packed_keys,
           {block, {0, width}}, {scores, nullptr, nullptr, &kNoEpilogue}, width);
-      for (size_t index = 3; index < args.inputs.size(); ++index) {
-        const Matrix bias = operand(index);
-        for (int64_t row = 0; row < block.end; ++row)
-          add_row(bias.data + (first + row) * bias.row_stride, bias.column_stride, scores + row * width,
-                  width);
-      }
+      const auto apply_terms = [&](size_t begin, size_t end) {
+        for (size_t index = begin; index < end; ++index) {
+          const Matrix term = operand(3 + index);
+          for (int64_t row = 0; row < block.end; ++row) {
+            const float* const elements = term.data + (first + row) * term.row_stride;
+            if (const std::optional<float> fill = attention_.fills[index]) {
+              fill_row(elements, term.column_stride, *fill, scores + row * width, width);
+            } else {
+              add_row(elements, term.column_stride, scores + row * width, width);
+            }
+          }
+        }
+      };
+      apply_terms(0, attention_.softmax_after);
       if (width > 0) loops_.softmax(scores, scores, block.end, width, false);
+      apply_terms(attention_.softmax_after, attention_.fills.size());
       geometry.values.multiply({scores, width, width}, packed_values, {block, value_columns},
                                {output.data + first * output.row_stride, nullptr, nullptr, &kNoEpilogue},
                                output.row_stride);
@@ -124,6 +133,10 @@ class AttentionKernel final : public Kernel {
   void add_row(const float* terms, int64_t stride, float* sums, int64_t count) const {
     if (stride == 1) return add_(sums, terms, terms, sums, count);
     for (int64_t i = 0; i < count; ++i) sums[i] += terms[i * stride];
+  }
+
+  static void fill_row(const float* mask, int64_t stride, float fill, float* scores, int64_t count) {
+    for (int64_t i = 0; i < count; ++i) scores[i] = mask[i * stride] != 0 ? fill : scores[i];
   }
 
   const Loops& loops_;
