@@ -13,9 +13,10 @@ from model_oracle import distance, load_recording, run_on_paddle
 from operators import FORWARD_FAMILIES, table
 from operators.checks import assert_same_results, rows_of
 from operators.recordings import unpacked
-from operators.rows import PDMODEL, STATIC, N, Row, feed, op, raw, weight
-from programs import Program
+from operators.rows import PDMODEL, STATIC, N, Row, fed, feed, op, raw, weight
+from programs import DTYPE_CODES, TENSOR_ARRAY, Program
 from sampan import _native
+from test_control_flow import counted_loop
 from test_corpus import GATE
 from tools import corpus
 
@@ -105,6 +106,20 @@ def declared_as_vector(p, x):
     return p.op("reduce_sum", X=x, reduce_all=True, out={"Out": p.var(shape=[1])})
 
 
+def loop_from_nothing(p, count, x):
+    """As exporters start one: with a dummy of another rank and dtype, and an array that is only declared."""
+    y = p.op("fill_constant", shape=[1], dtype=DTYPE_CODES["float64"], value=0.0)
+    array = p.var(kind=TENSOR_ARRAY)
+
+    def step(body):
+        body.op("relu", X=x, out={"Out": y})
+        body.op("write_to_array", X=y, I=body.op("lod_array_length", X=array), out={"Out": array})
+        return [y, array]
+
+    counted_loop(p, count, step)
+    return y, p.op("tensor_array_to_tensor", X=array, axis=0, out=["Out", "OutIndex"])[0]
+
+
 WIDE = feed(N, 19, span=(-8, 8))
 # What no Paddle that is still to be had computes from the original, so that Sampan's result is the measure.
 LEGACY_ROWS: list[Row] = [
@@ -122,6 +137,7 @@ LEGACY_ROWS: list[Row] = [
         data_format="AnyLayout",
     ),
     raw("declared_as_vector", declared_as_vector, WIDE),
+    raw("loop_from_nothing", loop_from_nothing, fed([2], "int64"), WIDE),
     raw("overwritten", overwritten, WIDE),
     raw("shared_statistics", shared_statistics, feed(N, 3, 2, 2), *[weight(3, span=(0.5, 2))] * 4),
 ]

@@ -357,7 +357,7 @@ class Respeller {
       set_attribute(op.attributes.edit(), {"reduce_all", AttrType::kBool, int64_t{1}});
     }
     for (Slot& slot : op.inputs) {
-      if (slot.name != "OutSize" && slot.name != "SizeTensor") continue;
+      if (slot.name != "OutSize" && slot.name != "SizeTensor" && slot.name != "RoisNum") continue;
       for (std::string& name : slot.variables) name = cast(name, DType::kInt32);
     }
   }

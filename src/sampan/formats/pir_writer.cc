@@ -144,7 +144,8 @@ class Writer {
   // so.
   void provide(std::string_view name, TensorDesc type) {
     if (values_.contains(key(name))) return;
-    std::ranges::replace(type.shape, -1, 0);
+    // A loop must give back an array of the very type that it was given.
+    if (!is_array(name)) std::ranges::replace(type.shape, -1, 0);
     const Attribute zero{"value", AttrType::kFloat64, 0.0};
     out_.operations.push_back(
         is_array(name)
@@ -414,9 +415,23 @@ class Writer {
     return {blocks[0], op.input(condition)[0], trace_.at(&op).written};
   }
 
+  // A dummy of one element, for a variable that is not yet defined, takes the dtype and rank of the real
+  // value.
+  ValueId as_kind_of(Value value, const TensorDesc& type) {
+    if (value.type.dtype != type.dtype) {
+      value.id = append("pd_op.cast", {value.id}, {.types = {TensorDesc{type.dtype, value.type.shape}}},
+                        {dtype_attribute(type.dtype)});
+    }
+    if (value.type.shape.size() == type.shape.size()) return value.id;
+    const Ints ones(type.shape.size(), 1);
+    return append("pd_op.reshape", {value.id, constant(shape_attribute(ones))},
+                  {.types = {TensorDesc{type.dtype, ones}}});
+  }
+
   // `operation`, with the present values of what the body writes as further operands.
   Operation taking_written(Operation operation, const Body& body) {
-    for (const auto& [name, type] : body.written) operation.operands.push_back(read(name).id);
+    for (const auto& [name, type] : body.written)
+      operation.operands.push_back(is_array(name) ? read(name).id : as_kind_of(read(name), type));
     return operation;
   }
 
@@ -449,7 +464,7 @@ class Writer {
       write_operators();
       finish(taking_written({"cf.yield"}, body), {});
     }));
-    operation.regions.push_back({.operations = {taking_written({"cf.yield"}, body)}});
+    operation.regions.push_back(inside(body.block, [&] { finish(taking_written({"cf.yield"}, body), {}); }));
     finish_body(std::move(operation), body);
   }
 

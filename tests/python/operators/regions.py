@@ -1,6 +1,20 @@
 """Region proposals, feature pyramids, and pooling over regions."""
 
-from operators.rows import H, N, Varying, W, api, feed, generator, op, paddle, raw, refused, unconvertible
+from operators.rows import (
+    PIR,
+    H,
+    N,
+    Varying,
+    W,
+    api,
+    feed,
+    generator,
+    op,
+    paddle,
+    raw,
+    refused,
+    unconvertible,
+)
 from operators.scenes import boxes, by_image, counted, fluid, rows, scores, total, without_api
 
 COUNTS = Varying([3, 2], [4])
@@ -46,12 +60,18 @@ def without_lod(rois):
     return rois.transpose([1, 0])
 
 
-def distribute(name, counts, *levels, **options):
+def distribute(name, counts, *levels, count_type="int32", **options):
     def build(rois, rois_num):
         found = paddle.vision.ops.distribute_fpn_proposals(rois, *levels, rois_num=rois_num, **options)
         return [*map(without_lod, found[0]), found[1], *found[2]]
 
-    return api(name, build, of_all_sizes(counts), counted(counts))
+    return api(
+        name,
+        build,
+        of_all_sizes(counts),
+        counted(counts, count_type),
+        only=None if count_type == "int32" else PIR,
+    )
 
 
 def distribute_by_lod(p, rois):
@@ -204,6 +224,7 @@ ROWS = [
     ),
     first_proposals("first_proposals", proposal_inputs()),
     distribute("distribute", Varying([9, 6], [7]), 2, 5, 4, 56),
+    distribute("distribute_wide_counts", [9, 6], 2, 5, 4, 56, count_type="int64"),
     distribute("distribute_empty_levels", COUNTS, 1, 6, 2, 224, pixel_offset=True),
     raw(
         "distribute_lod",
