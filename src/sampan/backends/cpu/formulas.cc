@@ -32,11 +32,13 @@ class Expander {
     for (int64_t done = 0; done < count;) {
       const float* const from = source_ + strides_->offset_of(position + done);
       const int64_t length = std::min(run - (position + done) % run, count - done);
-      const int64_t copies = repeats && length == run ? (count - done) / run : 1;
+      const int64_t copies =
+          length == run ? std::min((count - done) / run, runs - (position + done) / run % runs) : 1;
       if (step == 0) {
-        std::fill_n(strip_ + done, length, *from);
+        for (int64_t i = 0; i < copies; ++i)
+          std::fill_n(strip_ + done + i * run, length, from[i * run_stride]);
       } else {
-        loops_->copy_runs(from, 0, strip_ + done, length, length, copies);
+        loops_->copy_runs(from, run_stride, strip_ + done, length, length, copies);
       }
       done += length * copies;
     }
