@@ -156,3 +156,18 @@ def test_an_array_cannot_be_fetched():
     )
     with pytest.raises(ValueError, match="'list' is a tensor array"):
         load(p)
+
+
+def test_print_shows_a_tensor_on_its_first_turns(capfd):
+    p = Program()
+    count, x = p.feed("count", [1], "int64"), p.feed("x", [1, 3])
+
+    def show(body):
+        body.op("print", In=x, message="{seen}", first_n=2, summarize=2)
+        return []
+
+    counted_loop(p, count, show)
+    p.fetch(p.op("relu", X=x))
+    load(p).run(trips(5) | {"x": np.float32([[1.5, -2, 3]])})
+    lines = ["Variable: x", "message: {seen}", "shape: [1, 3]", "dtype: float32", "data: [1.5 -2]\n"]
+    assert capfd.readouterr().out == "\n  - ".join(lines) * 2

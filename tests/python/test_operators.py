@@ -9,14 +9,14 @@ from operators.checks import assert_same_results, both_engines, refusals_of, ref
 from operators.recordings import lods_of, table_digest, unpacked
 from operators.rows import PIR
 from record_operators import record
-from sampan import core
+from sampan import core, passes
 
 every_row = pytest.mark.parametrize(("family", "row", "file_format"), rows_of(FORWARD_FAMILIES))
 
 
-def check_row(recording, row, file_format, optimize):
+def check_row(recording, row, file_format, optimize, edit=lambda path: path):
     for variant in row.variants():
-        model = sampan.load(recording.program(row, file_format, variant), optimize=optimize)
+        model = sampan.load(edit(recording.program(row, file_format, variant)), optimize=optimize)
         recorded = recording.results(row, file_format, variant), recording.lods(row, file_format, variant)
         for run, expected, lods in zip(variant.runs, *recorded, strict=True):
             context = f"{row.name} as {file_format}, {variant.name}, run {run}"
@@ -47,6 +47,14 @@ def test_row_on_reference_kernels(family, row, file_format):
 def test_row_optimized(family, row, file_format, widest, monkeypatch):
     monkeypatch.setenv("SAMPAN_MAX_ISA", widest)
     check_row(unpacked(family), row, file_format, optimize=True)
+
+
+@every_row
+def test_row_after_the_default_passes(family, row, file_format, tmp_path):
+    def edit(path):
+        return passes.optimize(path, tmp_path / f"{path.stem}.pdmodel").path
+
+    check_row(unpacked(family), row, file_format, optimize=False, edit=edit)
 
 
 @both_engines

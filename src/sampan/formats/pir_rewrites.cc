@@ -473,9 +473,7 @@ void rewrite_unique(Rewrite& r) {
   if (r.get<int64_t>("is_sorted") == 0) unimplemented("'is_sorted' is false, as Paddle 3 always sorts");
 }
 
-void rewrite_as_assign(Rewrite& r) {
-  if (is_filled(r.op.output("Out"))) r.become("assign", {r.in(r.has("In") ? "In" : "X")});
-}
+void rewrite_as_assign(Rewrite& r) { r.become("assign", {r.in("X")}); }
 
 void rewrite_rnn(Rewrite& r) {
   const Attributes empty{integers("shape", {0}), integer("dtype", static_cast<int64_t>(DType::kUInt8))};
@@ -548,7 +546,7 @@ constexpr std::pair<std::string_view, Rule> kRules[] = {
     {"unique", rewrite_unique},
     {"share_data", rewrite_as_assign},
     {"memcpy", rewrite_as_assign},
-    {"print", rewrite_as_assign},
+
 };
 
 // PIR has operators of its own for tensor arrays, and names the array that it writes as an operand.

@@ -172,6 +172,7 @@ void define_activations(OpRegistry& ops) {
       .attr("lower", 1.0F / 8)
       .attr("upper", 1.0F / 3)
       .attr("is_test", false)
+      .impure()
       .pir("rrelu")
       .lower(lower_rrelu);
 }

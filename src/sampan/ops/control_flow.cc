@@ -268,6 +268,7 @@ void define_control_flow(OpRegistry& ops) {
       .usually(DType::kBool)
       .in("Data", Arity::kList)
       .attr("summarize", AttrType::kLong, int64_t{-1})
+      .impure()
       .pir("assert")
       .lower(lower_assert);
 

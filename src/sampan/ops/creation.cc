@@ -154,13 +154,10 @@ void define_creation(OpRegistry& ops) {
       .pir("memcpy")
       .pir("memcpy_d2h")
       .pir("memcpy_h2d")
-      .pir("print")
+
       .lower(pass_on);
   for (const std::string_view type : {"share_data", "memcpy", "memcpy_d2h", "memcpy_h2d"})
     ops.define(type).in("X").out("Out").keeps_halves().lower(pass_on);
-  ops.define("print").in("In").out("Out", Arity::kOptional).lower([](Lowering& op) {
-    op.out("Out", op.in("In"));
-  });
 
   ops.define("size").in("Input").out("Out").pir("numel").lower([](Lowering& op) {
     op.out_scalar_as_declared("Out", value_of(op.graph(), product(op.in("Input").shape()), DType::kInt64));

@@ -14,6 +14,7 @@ void define_losses(OpRegistry& ops);
 void define_matrices(OpRegistry& ops);
 void define_norms(OpRegistry& ops);
 void define_random(OpRegistry& ops);
+void define_printing(OpRegistry& ops);
 void define_reductions(OpRegistry& ops);
 
 }  // namespace numerics
@@ -55,7 +56,8 @@ void OpRegistry::define_families() {
   numerics::define_matrices(*this);
   numerics::define_norms(*this);
   numerics::define_random(*this);
-  numerics::define_reductions(*this);
+  numerics::define_printing(*this);
+  define_reductions(*this);
 
   detection::define_anchor_operators(*this);
   detection::define_box_operators(*this);

@@ -261,9 +261,11 @@ void define_random(OpRegistry& ops) {
                cast(call({"randperm", {{DType::kInt64, fractions.shape()}}, {}, permutation}, {fractions})[0],
                     op.dtype("dtype")));
       });
-  unary(ops, "bernoulli", "bernoulli",
-        [](Value x, const Lowering&) { return cast(less(fractions_like(x), x), x.dtype()); });
+  unary(ops, "bernoulli", "bernoulli", [](Value x, const Lowering&) {
+    return cast(less(fractions_like(x), x), x.dtype());
+  }).impure();
   unary(ops, "multinomial", "", multinomial)
+      .impure()
       .attr("num_samples", 1)
       .or_operand("CountTensor")
       .attr("replacement", false)
@@ -277,10 +279,12 @@ void define_random(OpRegistry& ops) {
       .attr("std", 1.0F);
   unary(ops, "exponential", "exponential",
         [](Value x, const Lowering& op) { return exponentials_like(x) / op.real("lambda"); })
+      .impure()
       .attr("lambda", 1.0F)
       .pir_attr("lam", "lambda")
       .pir_in_place();
   unary(ops, "gumbel_softmax", "gumbel_softmax", gumbel_softmax)
+      .impure()
       .attr("temperature", 1.0F)
       .attr("hard", false)
       .attr("axis", -1);

@@ -9,7 +9,7 @@ namespace sampan::numerics {
 namespace {
 
 // As bool, a sum says whether any element is true, and a product whether all are.
-enum class Elements : uint8_t { kNumbers, kTruths };
+enum class Elements : uint8_t { kNumbers, kSharingTies, kTruths };
 
 void lower_reduction(const Lowering& op, Reduction reduction, Elements elements) {
   Value x = op.in("X");
@@ -21,7 +21,10 @@ void lower_reduction(const Lowering& op, Reduction reduction, Elements elements)
     x = cast(x, DType::kInt64);
   }
   const ReducedAxes over(op, "dim", "keep_dim");
-  op.out_scalar_as_declared("Out", over.finish(reduce(reduction, x, over.axes())));
+  const Value y = reduce(reduction, x, over.axes());
+  op.out_scalar_as_declared("Out", over.finish(elements == Elements::kSharingTies && y != x
+                                                   ? emit(Reduce{reduction, y.shape(), true}, {x})
+                                                   : y));
 }
 
 // How PIR gives the axes.
@@ -155,8 +158,8 @@ void define_reductions(OpRegistry& ops) {
   reduction_operator(ops, "reduce_max", "max", kMax);
   reduction_operator(ops, "reduce_min", "min", kMin);
   reduction_operator(ops, "reduce_prod", "prod", kProduct).pir_type("reduce_all", AttrType::kBool);
-  reduction_operator(ops, "reduce_amax", "amax", kMax, AxesAs::kAttribute);
-  reduction_operator(ops, "reduce_amin", "amin", kMin, AxesAs::kAttribute);
+  reduction_operator(ops, "reduce_amax", "amax", kMax, AxesAs::kAttribute, Elements::kSharingTies);
+  reduction_operator(ops, "reduce_amin", "amin", kMin, AxesAs::kAttribute, Elements::kSharingTies);
   reduction_operator(ops, "reduce_any", "any", kSum, AxesAs::kAttribute, Elements::kTruths);
   reduction_operator(ops, "reduce_all", "all", kProduct, AxesAs::kAttribute, Elements::kTruths);
 

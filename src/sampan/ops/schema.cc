@@ -81,6 +81,11 @@ OpSchema& OpSchema::keeps_halves() {
   return *this;
 }
 
+OpSchema& OpSchema::impure() {
+  is_impure = true;
+  return *this;
+}
+
 OpSchema& OpSchema::fixed() {
   attributes.back().fixed = true;
   return *this;

@@ -86,6 +86,7 @@ struct OpSchema {
   std::function<void(Lowering&)> lowering;
   std::vector<std::string_view> promoted;  // The input slots that are brought to one dtype.
   bool sees_halves = false;
+  bool is_impure = false;
 
   OpSchema& in(std::string_view slot, Arity arity = Arity::kOne);
   OpSchema& out(std::string_view slot, Arity arity = Arity::kOne);
@@ -97,6 +98,10 @@ struct OpSchema {
   // As a rule a lowering gets float16 and bfloat16 inputs as float32, and its results are rounded back.
   // This one gets and gives them as they are.
   OpSchema& keeps_halves();
+
+  // It draws random numbers, prints, checks, or updates its outputs in place, so no pass may remove, merge or
+  // fold it. An attribute `seed` implies this; `is_test`, where it is set, undoes it.
+  OpSchema& impure();
 
   // The C++ type of the default gives the attribute's type.
   OpSchema& attr(std::string_view name, bool fallback);

@@ -19,7 +19,8 @@ Value index_of(const Lowering& op, std::string_view attribute) {
   return value_of(op.graph(), indices[0], DType::kInt64);
 }
 
-OpSchema& define(OpRegistry& ops, std::string_view type) { return ops.define(type).keeps_halves(); }
+// Arrays change in place, so what is read from one depends on when.
+OpSchema& define(OpRegistry& ops, std::string_view type) { return ops.define(type).keeps_halves().impure(); }
 
 }  // namespace
 

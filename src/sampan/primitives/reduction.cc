@@ -39,8 +39,11 @@ Value Reduce::gradient(const Backward& backward, int operand) const {
   const Value x = backward.operand(operand);
   if (reduction == Reduction::kSum) return broadcast_to(backward.gradient, x.shape());
   if (reduction == Reduction::kProduct) return product_gradient(*this, backward);
-  if (reduction != Reduction::kMean)
-    return select(map(Function::kEqual, {x, backward.result}), backward.gradient, 0);
+  if (reduction != Reduction::kMean) {
+    const Value wins = equal(x, backward.result);
+    return select(
+        wins, splits_ties ? backward.gradient / sum_to(cast(wins, x.dtype()), shape) : backward.gradient, 0);
+  }
   Dim count = 1;
   for (int axis = 0; axis < x.rank(); ++axis) {
     if (shape[axis] == 1) count = count * x.size(axis);

@@ -13,6 +13,7 @@ struct Reduce {
   static constexpr std::string_view kName = "reduce";
   Reduction reduction;
   Shape shape;
+  bool splits_ties = false;  // Equal extremes share the gradient, and do not each get all of it.
 
   Type type(Graph& graph, Operands operands) const;
   Value gradient(const Backward& backward, int operand) const;

@@ -37,22 +37,12 @@ bool is_supported(const OpDesc& op) {
   return schema != nullptr && schema->lowering && unsupported_uses(*schema, op).empty();
 }
 
-Ints blocks_of(const OpDesc& op) {
-  Ints blocks;
-  for (const Attribute& attribute : op.attributes) {
-    if (attribute.type == AttrType::kBlock) blocks.push_back(std::get<int64_t>(attribute.value));
-    const auto* several = std::get_if<Ints>(&attribute.value);
-    if (attribute.type == AttrType::kBlocks && several)
-      blocks.insert(blocks.end(), several->begin(), several->end());
-  }
-  return blocks;
-}
-
 bool is_pure(const OpDesc& op) {
   if (is_feed_or_fetch(op)) return false;
   if (!is_supported(op) || !blocks_of(op).empty() || has_variable_attribute(op)) return false;
-  const bool is_random = OpRegistry::builtin().find(op.type)->find_attribute("seed") != nullptr;
-  return !is_random || number_attribute(op, "is_test") == 1;
+  const OpSchema& schema = OpRegistry::builtin().at(op.type);
+  return !(schema.is_impure || schema.find_attribute("seed") != nullptr) ||
+         number_attribute(op, "is_test") == 1;
 }
 
 bool is_pure_node(const Node& op) { return is_pure(desc_of(op)); }

@@ -3,13 +3,13 @@
 #pragma once
 
 #include "sampan/graph/rewriter.h"
+#include "sampan/ops/type_trace.h"
 
 namespace sampan::core {
 
 // Whether Sampan implements it, with these inputs and attributes.
 bool is_supported(const OpDesc& op);
-// The blocks that it runs.
-Ints blocks_of(const OpDesc& op);
+
 // Whether it does nothing but compute its outputs from its input slots, the same each time.
 bool is_pure(const OpDesc& op);
 bool is_pure_node(const Node& op);

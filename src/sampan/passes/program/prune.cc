@@ -8,6 +8,7 @@
 #include "sampan/base/error.h"
 #include "sampan/graph/algorithms.h"
 #include "sampan/ops/block_scope.h"
+#include "sampan/ops/schema.h"
 #include "sampan/passes/program/builtin.h"
 #include "sampan/passes/program/operators.h"
 #include "sampan/program/edit.h"
@@ -104,7 +105,8 @@ class Slice {
     kept_.push_back(index);
     blocks_.insert(effects.blocks.begin(), effects.blocks.end());
     // Any other operator may write only a part of its output, or only sometimes.
-    const bool overwrites = is_supported(op) && effects.blocks.empty();
+    const bool overwrites =
+        is_supported(op) && effects.blocks.empty() && !OpRegistry::builtin().at(op.type).is_impure;
     for (const std::string_view name : effects.writes) {
       if (is_cut(name) && !effects.blocks.empty())
         invalid("'{}' cannot be fed: {} (block 0, op {}) writes it, and is needed", name, op.type, index);
