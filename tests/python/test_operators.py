@@ -52,7 +52,7 @@ def test_row_optimized(family, row, file_format, widest, monkeypatch):
 @every_row
 def test_row_after_the_default_passes(family, row, file_format, tmp_path):
     def edit(path):
-        return passes.optimize(path, tmp_path / f"{path.stem}.pdmodel").path
+        return passes.optimize(path, tmp_path / path.name).program
 
     check_row(unpacked(family), row, file_format, optimize=False, edit=edit)
 

@@ -14,7 +14,6 @@ void define_losses(OpRegistry& ops);
 void define_matrices(OpRegistry& ops);
 void define_norms(OpRegistry& ops);
 void define_random(OpRegistry& ops);
-void define_printing(OpRegistry& ops);
 void define_reductions(OpRegistry& ops);
 
 }  // namespace numerics
@@ -39,6 +38,7 @@ void define_manipulation(OpRegistry& ops);
 void define_normalization(OpRegistry& ops);
 void define_pixels(OpRegistry& ops);
 void define_pooling(OpRegistry& ops);
+void define_printing(OpRegistry& ops);
 void define_quantization(OpRegistry& ops);
 void define_sampling(OpRegistry& ops);
 void define_sequences(OpRegistry& ops);
@@ -56,8 +56,7 @@ void OpRegistry::define_families() {
   numerics::define_matrices(*this);
   numerics::define_norms(*this);
   numerics::define_random(*this);
-  numerics::define_printing(*this);
-  define_reductions(*this);
+  numerics::define_reductions(*this);
 
   detection::define_anchor_operators(*this);
   detection::define_box_operators(*this);
@@ -76,6 +75,7 @@ void OpRegistry::define_families() {
   define_normalization(*this);
   define_pixels(*this);
   define_pooling(*this);
+  define_printing(*this);
   define_quantization(*this);
   define_sampling(*this);
   define_sequences(*this);

@@ -199,6 +199,7 @@ ROWS = [
     grad("sum", lambda x: [paddle.sum(x), paddle.sum(x, [0, 2])], CUBE),
     grad("mean", lambda x: [paddle.mean(x), paddle.mean(x, 0, keepdim=True)], CUBE),
     grad("max_and_min", lambda x: [paddle.max(x, 1), paddle.min(x)], CUBE),
+    grad("shared_ties", lambda x: [f(paddle.concat([x, x], 1), 1) for f in (paddle.amax, paddle.amin)], CUBE),
 ]
 
 REFUSALS = [
