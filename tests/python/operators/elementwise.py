@@ -62,7 +62,9 @@ ROWS = [
     each("compare", COMPARISONS, fed([1.0, 2.0, 3.0, nan, inf]), fed([2.0, 2.0, 2.0, 2.0, inf])),
     each("compare_broadcast", COMPARISONS, feed(N, 6, dtype="int64", span=(0, 3)), constant([1], "int64")),
     each("compare_bool", COMPARISONS[:2], feed(N, 6, dtype="bool"), feed(6, dtype="bool")),
-    each("logical", ["logical_and", "logical_or"], feed(N, 8, dtype="bool"), feed(8, dtype="bool")),
+    each(
+        "logical", ["logical_and", "logical_or", "multiply"], feed(N, 8, dtype="bool"), feed(8, dtype="bool")
+    ),
     each(
         "logical_numbers",
         ["logical_and", "logical_or"],

@@ -47,6 +47,7 @@ StripLoop table_loop(const ScalarFunction& row) {
 template <class T>
 StripLoop map_loop(Function function) {
   using enum Function;
+  if (std::is_same_v<T, bool> && function == kMultiply) function = kAnd;  // How masks are often joined.
   switch (function) {
     case kEqual: return strip_loop<bool, T, T>(std::equal_to());
     case kNotEqual: return strip_loop<bool, T, T>(std::not_equal_to());
