@@ -86,7 +86,7 @@ void lower_fused_transpose(Lowering& op) {
   const Value x = op.in("X");
   std::vector<bool> dropped(x.rank());
   for (const int64_t axis : op.integers("fused_squeeze2_axes")) dropped[checked_axis(axis, x.rank())] = true;
-  const Value moved = transposed(op, "axis", without_axes(x, dropped));
+  const Value moved = transposed(op, "axis", without_marked_axes(x, dropped));
   op.out("Out", reshaped(op, "fused_reshape2_shape", unsqueezed(op, moved)));
 }
 

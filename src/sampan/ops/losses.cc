@@ -145,7 +145,7 @@ void lower_smooth_l1(Lowering& op) {
   const Value difference = weighted(x - paired(op, "Y", x), "InsideWeight");
   const Value losses = weighted(huber(difference, 1 / steepness) * steepness, "OutsideWeight");
   op.out("Diff", difference);
-  op.out("Out", reduce(Reduction::kSum, as_rows(losses), {1}));
+  op.out("Out", reduce(Reduction::kSum, as_matrix(losses), {1}));
 }
 
 // The share of the samples whose label is among their row of Indices.

@@ -209,6 +209,12 @@ Ints Lowering::integers(std::string_view name) const {
 
 int64_t Lowering::integer(std::string_view name) const { return only(integers(name), name); }
 
+int64_t Lowering::positive(std::string_view name) const {
+  const int64_t value = integer(name);
+  if (value < 1) invalid("attribute '{}' must be positive, but it is {}", name, value);
+  return value;
+}
+
 std::vector<double> Lowering::reals(std::string_view name) const {
   if (const std::vector<Value> tensors = tensors_for(name); !tensors.empty()) {
     std::vector<double> numbers;

@@ -49,6 +49,8 @@ class Lowering {
   bool knows(std::string_view name) const;
   bool flag(std::string_view name) const { return integer(name) != 0; }
   int64_t integer(std::string_view name) const;
+  // An integer that must be at least 1.
+  int64_t positive(std::string_view name) const;
   Ints integers(std::string_view name) const;
   double real(std::string_view name) const;
   std::vector<double> reals(std::string_view name) const;

@@ -75,7 +75,7 @@ void lower_squeeze(Lowering& op) {
     op.graph().require(Relation::kAtLeast, (x.size(axis) - 1) * (x.size(axis) - 1), 1,
                        "an axis has size 1 where the model was made for more, which would change the rank");
   }
-  op.out_scalar_as_declared("Out", without_axes(with_room_to_squeeze(x, dropped), dropped));
+  op.out_scalar_as_declared("Out", without_marked_axes(with_room_to_squeeze(x, dropped), dropped));
 }
 
 void lower_unsqueeze(Lowering& op) {

@@ -51,8 +51,8 @@ Value clipped_by_norm(Value x, const Lowering& op) {
 
 // Y has a row for each of X's, or one for all.
 std::pair<Value, Value> paired_rows(const Lowering& op) {
-  const Value x = as_rows(op.in("X"));
-  const Value y = as_rows(op.in("Y"));
+  const Value x = as_matrix(op.in("X"));
+  const Value y = as_matrix(op.in("Y"));
   op.graph().require(Relation::kEqual, x.size(1), y.size(1),
                      "the rows of X have {} elements, but those of Y have {}");
   return {x, y};

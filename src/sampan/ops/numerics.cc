@@ -88,14 +88,7 @@ Value general_product(Value x, bool transpose_x, Value y, bool transpose_y) {
   return reshape(result, std::move(shape));
 }
 
-Value at_least_vector(Value x) { return with_rank(x, std::max(x.rank(), 1)); }
 
-Value flattened(Value x) { return reshape(x, {product(x.shape())}); }
-
-Value as_rows(Value x) {
-  const Dim& rows = x.size(checked_axis(0, x.rank()));
-  return reshape(x, {rows, product(std::span(x.shape()).subspan(1))});
-}
 
 Value positions_along(Value x, int axis) {
   Shape shape(x.rank(), 1);
@@ -109,13 +102,7 @@ Value diagonal_along(Value x, int kept, int other, int64_t offset) {
   return reduce(Reduction::kSum, select(on_it, x, 0), {other});
 }
 
-Value without_axes(Value x, const Axes& axes) {
-  Shape shape;
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    if (std::ranges::count(axes, axis) == 0) shape.push_back(x.size(axis));
-  }
-  return reshape(x, std::move(shape));
-}
+
 
 Value reduce_whole(Reduction reduction, Value x) {
   return reshape(reduce(reduction, x, identity_permutation(x.rank())), {});

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "sampan/ops/lowering.h"
+#include "sampan/ops/shapes.h"
 #include "sampan/primitives/elementwise.h"
 #include "sampan/primitives/reduction.h"
 
@@ -41,17 +42,12 @@ Value power(Value base, Argument exponent);
 // As NumPy's: a vector is a row on the left and a column on the right, and its axis of 1 is then removed.
 Value general_product(Value x, bool transpose_x, Value y, bool transpose_y);
 
-// Paddle takes a 0-D tensor for a vector of one element wherever an axis is named.
-Value at_least_vector(Value x);
-Value flattened(Value x);
-// A matrix with the first axis of `x`.
-Value as_rows(Value x);
+
 // The int64 index of each element of `x` along `axis`, with size 1 on the other axes.
 Value positions_along(Value x, int axis);
 // Element i along `kept` is that at (i, i + offset) along (`kept`, `other`), or 0. `other` gets size 1.
 Value diagonal_along(Value x, int kept, int other, int64_t offset = 0);
-// `x` less some axes of size 1.
-Value without_axes(Value x, const Axes& axes);
+
 // As a 0-D value.
 Value reduce_whole(Reduction reduction, Value x);
 

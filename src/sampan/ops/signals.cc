@@ -107,11 +107,7 @@ OpSchema& fft(OpRegistry& ops, std::string_view type, DType usual) {
 
 // Frames
 
-int64_t positive(const Lowering& op, std::string_view name) {
-  const int64_t value = op.integer(name);
-  if (value < 1) invalid("attribute '{}' must be positive, but it is {}", name, value);
-  return value;
-}
+
 
 // Whether time runs along the first axis, or else along the last.
 bool time_is_first(const Lowering& op) {
@@ -122,20 +118,20 @@ bool time_is_first(const Lowering& op) {
 
 // [count, length]: the time of each sample of each frame.
 Value sample_times(const Lowering& op, const Dim& count, const Dim& length) {
-  const Value hop = value_of(op.graph(), positive(op, "hop_length"), DType::kInt64);
+  const Value hop = value_of(op.graph(), op.positive("hop_length"), DType::kInt64);
   return reshape(iota(op.graph(), count), {count, 1}) * hop + iota(op.graph(), length);
 }
 
 Value frame_times(const Lowering& op, const Dim& samples, int64_t length) {
   op.graph().require(Relation::kAtLeast, samples, length, "the signal has {} samples, but a frame takes {}");
-  return sample_times(op, floor_div(samples - length, positive(op, "hop_length")) + 1, length);
+  return sample_times(op, floor_div(samples - length, op.positive("hop_length")) + 1, length);
 }
 
 void lower_frame(Lowering& op) {
   const Value x = op.in("X");
   const bool first = time_is_first(op);
   const int axis = checked_axis(first ? 0 : -1, x.rank());
-  const Value times = frame_times(op, x.size(axis), positive(op, "frame_length"));
+  const Value times = frame_times(op, x.size(axis), op.positive("frame_length"));
   op.out("Out", take(x, first ? times : transpose(times, {1, 0}), axis));
 }
 
@@ -154,7 +150,7 @@ void lower_overlap_add(Lowering& op) {
   along[axis] = shape[axis] = count * length;
   const Value times = reshape(sample_times(op, count, length), along);
   const Value samples = reshape(frames, shape);
-  shape[axis] = (count - 1) * positive(op, "hop_length") + length;
+  shape[axis] = (count - 1) * op.positive("hop_length") + length;
   op.out("Out", on_each_part(samples, [&](Value part) {
            return scatter(broadcast_to(scalar_like(part, 0), shape), times, part, axis,
                           Scatter::Combine::kAdd);
@@ -164,7 +160,7 @@ void lower_overlap_add(Lowering& op) {
 void lower_stft(Lowering& op) {
   const Value x = op.in("X");
   const Value window = op.in("Window");
-  const int64_t length = positive(op, "n_fft");
+  const int64_t length = op.positive("n_fft");
   require_rank(x, 2, "the batch of signals");
   require_rank(window, 1, "the window");
   op.graph().require(Relation::kEqual, window.size(0), length,

@@ -5,6 +5,7 @@
 #include "sampan/ops/block_scope.h"
 #include "sampan/ops/detection/boxes.h"
 #include "sampan/ops/detection/functions.h"
+#include "sampan/ops/lod.h"
 #include "sampan/ops/lowering.h"
 #include "sampan/primitives/checks.h"
 #include "sampan/primitives/elementwise.h"
@@ -86,7 +87,7 @@ inline Value as_counts(Value counts, std::string_view slot) {
 
 // The number of boxes in each image, by the LoD of one of the inputs in `slot`.
 inline Value counts_by_lod(const Lowering& op, std::string_view slot, size_t position = 0) {
-  const std::vector<Value> lod = position == 0 ? op.lod(slot) : op.scope().lod(op.variables(slot)[position]);
+  const std::vector<Value> lod = needed_lod(op.scope(), op.variables(slot)[position]);
   if (!lod.empty()) return counts_between(lod.back());
   // A declaration need not tell of a LoD that the variable gets at run time.
   if (op.scope().typing() != nullptr) return op.graph().add_input({DType::kInt64, {op.graph().add_symbol()}});

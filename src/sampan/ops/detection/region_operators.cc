@@ -8,11 +8,7 @@ namespace {
 
 using Method = RegionPool::Method;
 
-int64_t positive(const Lowering& op, std::string_view name) {
-  const int64_t value = op.integer(name);
-  if (value < 1) invalid("'{}' must be positive, but it is {}", name, value);
-  return value;
-}
+
 
 // Proposals
 
@@ -55,7 +51,7 @@ void lower_distribute_fpn_proposals(Lowering& op) {
   const Value boxes = floating_input(op, "FpnRois", {kAny, kBoxSize});
   const Value counts = counts_of(op, "FpnRois", "RoisNum");
   const Distribute settings{op.integer("min_level"), op.integer("max_level"), op.integer("refer_level"),
-                            positive(op, "refer_scale"), op.flag("pixel_offset")};
+                            op.positive("refer_scale"), op.flag("pixel_offset")};
   const int64_t levels = op.out_count("MultiFpnRois");
   if (levels == 0 || Dim(settings.highest_level) + 1 - settings.lowest_level != levels) {
     invalid("the levels go from {} to {}, but MultiFpnRois has {} variables", settings.lowest_level,
@@ -112,7 +108,7 @@ void lower_collect_fpn_proposals(Lowering& op) {
 // Pooling
 
 RegionPool pool_of(const Lowering& op, Method method) {
-  return {method, {positive(op, "pooled_height"), positive(op, "pooled_width")}, single(op, "spatial_scale")};
+  return {method, {op.positive("pooled_height"), op.positive("pooled_width")}, single(op, "spatial_scale")};
 }
 
 Value features_of(const Lowering& op) {
@@ -142,7 +138,7 @@ void lower_roi_pool(Lowering& op) {
 
 void lower_psroi_pool(Lowering& op) {
   const RegionPool pool = pool_of(op, Method::kSensitive);
-  const Dim channels = positive(op, "output_channels");
+  const Dim channels = op.positive("output_channels");
   const Dim bins = Dim(pool.bins[0]) * pool.bins[1];
   const Value x = floating_input(op, "X", {kAny, channels * bins, kAny, kAny});
   const Value by_bin =

@@ -93,34 +93,6 @@ Value read_region(Value x, const Region& region) {
 
 Value write_region(Value x, const Region& region, Value part) { return write_from_axis(x, region, part, 0); }
 
-Value flattened(Value x) { return reshape(x, {product(x.shape())}); }
-
-Value at_least_vector(Value x) { return with_rank(x, std::max(x.rank(), 1)); }
-
-Value without_axes(Value x, const std::vector<bool>& dropped) {
-  Shape shape;
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    if (dropped[axis]) {
-      x.graph().require(Relation::kEqual, x.size(axis), 1, "an axis to be removed has size {}, not {}");
-    } else {
-      shape.push_back(x.size(axis));
-    }
-  }
-  return reshape(x, std::move(shape));
-}
-
-Value without_axis(Value x, int axis) {
-  std::vector<bool> dropped(x.rank());
-  dropped.at(axis) = true;
-  return without_axes(x, dropped);
-}
-
-Value with_axis(Value x, int axis) {
-  Shape shape = x.shape();
-  shape.insert(shape.begin() + axis, 1);
-  return reshape(x, std::move(shape));
-}
-
 Value expanded(Value x, Shape shape) {
   if (x.rank() > std::ssize(shape))
     invalid("a tensor of rank {} does not broadcast to rank {}", x.rank(), shape.size());

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sampan/ops/lowering.h"
+#include "sampan/ops/shapes.h"
 #include "sampan/primitives/movement.h"
 
 namespace sampan {
@@ -26,13 +27,7 @@ Value write_region(Value x, const Region& region, Value part);
 
 // A size of 0 copies that of `x`, and one of -1 takes the rest.
 Value reshape_as_asked(Value x, Shape shape);
-Value flattened(Value x);
-// With one axis at least, for the operators that take a 0-D tensor as a vector.
-Value at_least_vector(Value x);
-// The axes marked in `dropped` must have size 1.
-Value without_axes(Value x, const std::vector<bool>& dropped);
-Value without_axis(Value x, int axis);
-Value with_axis(Value x, int axis);
+
 // As `broadcast_to`, for a shape whose rank comes from the program.
 Value expanded(Value x, Shape shape);
 // `x` as the value of an assignment to something of `shape`: NumPy's rule, which also drops leading 1s.

@@ -27,10 +27,7 @@ Value rows_in(const Lowering& op, std::string_view slot) {
   return x;
 }
 
-Value as_matrix(Value x) {
-  if (x.rank() == 0) invalid("a 0-D tensor has no rows");
-  return reshape(x, {x.size(0), product(std::span(x.shape()).subspan(1))});
-}
+
 
 Shape with_leading(Value x, Shape leading) {
   leading.insert(leading.end(), x.shape().begin() + 1, x.shape().end());

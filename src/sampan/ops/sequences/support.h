@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sampan/ops/lowering.h"
+#include "sampan/ops/shapes.h"
 #include "sampan/primitives/call.h"
 #include "sampan/primitives/sequence.h"
 
@@ -19,8 +20,7 @@ Value only_level_of(const Lowering& op, std::string_view slot, size_t index = 0)
 inline Dim sequence_count(Value offsets) { return offsets.size(0) - 1; }
 // An input that has a first axis.
 Value rows_in(const Lowering& op, std::string_view slot);
-// With all its axes but the first as one.
-Value as_matrix(Value x);
+
 // The shape of `x`, with `leading` in place of its first axis.
 Shape with_leading(Value x, Shape leading);
 // An input that holds one integer for each of `count` sequences, as an int64 vector.

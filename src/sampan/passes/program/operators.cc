@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sampan/base/error.h"
+#include "sampan/ops/attributes.h"
 #include "sampan/ops/block_scope.h"
 #include "sampan/ops/infer.h"
 #include "sampan/ops/lowering.h"
@@ -12,18 +13,11 @@ namespace sampan::core {
 namespace {
 
 // Absent for text.
-std::optional<std::vector<double>> numbers_in(const AttrValue& value) {
-  if (const auto* integer = std::get_if<int64_t>(&value)) return std::vector{static_cast<double>(*integer)};
-  if (const auto* real = std::get_if<double>(&value)) return std::vector{*real};
-  if (const auto* integers = std::get_if<Ints>(&value))
-    return std::vector<double>(integers->begin(), integers->end());
-  if (const auto* reals = std::get_if<std::vector<double>>(&value)) return *reals;
-  return std::nullopt;
-}
+
 
 bool holds(const Attribute& attribute, const AttrValue& value) {
-  const auto has = numbers_in(attribute.value);
-  const auto wanted = numbers_in(value);
+  const auto has = as_numbers<double>(attribute.value);
+  const auto wanted = as_numbers<double>(value);
   if (!has || !wanted) return attribute.value == value;
   if (attribute.type != AttrType::kFloat && attribute.type != AttrType::kFloats) return has == wanted;
   return std::ranges::equal(
@@ -57,7 +51,7 @@ std::optional<Attribute> attribute_or_default(const OpDesc& op, std::string_view
 
 std::optional<double> number_attribute(const OpDesc& op, std::string_view name) {
   const std::optional<Attribute> attribute = attribute_or_default(op, name);
-  const auto numbers = attribute ? numbers_in(attribute->value) : std::nullopt;
+  const auto numbers = attribute ? as_numbers<double>(attribute->value) : std::nullopt;
   return numbers && numbers->size() == 1 ? std::optional(numbers->front()) : std::nullopt;
 }
 
