@@ -14,7 +14,6 @@ endfunction()
 # C++. These headers include only one another and the standard library, and what they declare is exported.
 set(public_headers
     api/config.h api/model.h api/predictor.h api/variable.h base/dtype.h base/exception.h base/tensor.h
-    program/distribution.h program/named_list.h program/program.h program/shared_list.h program/stable_list.h
     runtime/profile.h)
 set(includes "")
 foreach(header IN LISTS public_headers)

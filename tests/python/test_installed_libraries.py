@@ -64,6 +64,7 @@ def test_the_cpp_library_exports_only_what_the_headers_declare(prefix):
         "Tensor::Tensor",
         "size_of",
     } <= names
+    assert "typeinfo for sampan::Error" in symbols
     assert not {name for name in names if not declared.issuperset(filter(None, name.split("::")))}
 
 

@@ -10,6 +10,7 @@
 
 #include "sampan/api/model.h"
 
+#pragma GCC visibility push(default)
 namespace sampan {
 
 // The switches that tune Paddle itself, with its defaults. They are kept only to be read back: Sampan
@@ -119,3 +120,4 @@ class Config {
 };
 
 }  // namespace sampan
+#pragma GCC visibility pop

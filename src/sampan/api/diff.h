@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sampan/api/model.h"
+#include "sampan/program/program.h"
 
 namespace sampan {
 

@@ -7,17 +7,22 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include "sampan/api/variable.h"
+#include "sampan/base/exception.h"
 #include "sampan/base/tensor.h"
-#include "sampan/program/program.h"
 #include "sampan/runtime/profile.h"
 
 namespace sampan {
-
 struct LoweredProgram;
+struct Program;
+}  // namespace sampan
+
+#pragma GCC visibility push(default)
+namespace sampan {
 
 struct TensorSpec {
   std::string name;
@@ -55,7 +60,9 @@ class Model {
   static Model from_bytes(std::string_view program, std::string_view weights,
                           const LoadOptions& options = {});
 
-  Model(const Program& program, Weights weights, const LoadOptions& options = {});
+  // These two serve Sampan itself: the installed headers define neither kind of program.
+  Model(const Program& program, std::unordered_map<std::string, Tensor> weights,
+        const LoadOptions& options = {});
   Model(LoweredProgram lowered, const LoadOptions& options);
 
   // In feed and fetch order.
@@ -82,3 +89,4 @@ class Model {
 };
 
 }  // namespace sampan
+#pragma GCC visibility pop

@@ -11,6 +11,7 @@
 #include "sampan/api/config.h"
 #include "sampan/api/model.h"
 
+#pragma GCC visibility push(default)
 namespace sampan {
 
 // The release of Paddle whose inference interface we offer. Clients choose their calls by it.
@@ -81,3 +82,4 @@ class Predictor {
 };
 
 }  // namespace sampan
+#pragma GCC visibility pop

@@ -11,6 +11,7 @@
 
 #include "sampan/base/tensor.h"
 
+#pragma GCC visibility push(default)
 namespace sampan {
 
 // Levels of offsets that cut a tensor's rows into sequences, outermost first. The last level counts rows,
@@ -74,3 +75,4 @@ class Variable {
 };
 
 }  // namespace sampan
+#pragma GCC visibility pop

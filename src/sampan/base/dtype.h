@@ -6,6 +6,7 @@
 #include <optional>
 #include <string_view>
 
+#pragma GCC visibility push(default)
 namespace sampan {
 
 // The values are Paddle's codes, as files and `dtype` attributes hold them.
@@ -66,3 +67,4 @@ template <class Number>
 void store_element(DType dtype, std::byte* data, int64_t index, Number value);
 
 }  // namespace sampan
+#pragma GCC visibility pop

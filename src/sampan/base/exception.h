@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#pragma GCC visibility push(default)
 namespace sampan {
 
 // Paddle's kinds, which reach Python as the exceptions that Paddle raises for them.
@@ -43,3 +44,4 @@ class Error : public std::runtime_error {
 };
 
 }  // namespace sampan
+#pragma GCC visibility pop

@@ -1,6 +1,4 @@
-#pragma GCC visibility push(default)  // The header is public.
 #include "sampan/base/tensor.h"
-#pragma GCC visibility pop
 
 #include <utility>
 

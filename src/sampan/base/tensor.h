@@ -8,6 +8,7 @@
 
 #include "sampan/base/dtype.h"
 
+#pragma GCC visibility push(default)
 namespace sampan {
 
 using Ints = std::vector<int64_t>;
@@ -61,3 +62,4 @@ class Tensor {
 };
 
 }  // namespace sampan
+#pragma GCC visibility pop
