@@ -88,8 +88,6 @@ Value general_product(Value x, bool transpose_x, Value y, bool transpose_y) {
   return reshape(result, std::move(shape));
 }
 
-
-
 Value positions_along(Value x, int axis) {
   Shape shape(x.rank(), 1);
   shape[axis] = x.size(axis);
@@ -101,8 +99,6 @@ Value diagonal_along(Value x, int kept, int other, int64_t offset) {
       equal(positions_along(x, kept) + static_cast<double>(offset), positions_along(x, other));
   return reduce(Reduction::kSum, select(on_it, x, 0), {other});
 }
-
-
 
 Value reduce_whole(Reduction reduction, Value x) {
   return reshape(reduce(reduction, x, identity_permutation(x.rank())), {});

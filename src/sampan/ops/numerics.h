@@ -42,7 +42,6 @@ Value power(Value base, Argument exponent);
 // As NumPy's: a vector is a row on the left and a column on the right, and its axis of 1 is then removed.
 Value general_product(Value x, bool transpose_x, Value y, bool transpose_y);
 
-
 // The int64 index of each element of `x` along `axis`, with size 1 on the other axes.
 Value positions_along(Value x, int axis);
 // Element i along `kept` is that at (i, i + offset) along (`kept`, `other`), or 0. `other` gets size 1.

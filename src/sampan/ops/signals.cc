@@ -107,8 +107,6 @@ OpSchema& fft(OpRegistry& ops, std::string_view type, DType usual) {
 
 // Frames
 
-
-
 // Whether time runs along the first axis, or else along the last.
 bool time_is_first(const Lowering& op) {
   const int64_t axis = op.integer("axis");

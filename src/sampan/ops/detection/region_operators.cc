@@ -8,8 +8,6 @@ namespace {
 
 using Method = RegionPool::Method;
 
-
-
 // Proposals
 
 // The first version has ImInfo, and measures a box in the image as it was before it was resized.

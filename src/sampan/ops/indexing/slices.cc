@@ -108,7 +108,8 @@ Region region_of(const Lowering& op, Value x, const std::vector<bool>& dropped,
 void read_slice(Lowering& op, const Bounds* steps) {
   const Value x = op.in("Input");
   const std::vector<bool> dropped = marked_axes(op, "decrease_axis", x.rank());
-  op.out_scalar_as_declared("Out", without_marked_axes(read_region(x, region_of(op, x, dropped, steps)), dropped));
+  op.out_scalar_as_declared("Out",
+                            without_marked_axes(read_region(x, region_of(op, x, dropped, steps)), dropped));
 }
 
 void lower_slice(Lowering& op) {

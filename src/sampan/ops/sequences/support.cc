@@ -27,8 +27,6 @@ Value rows_in(const Lowering& op, std::string_view slot) {
   return x;
 }
 
-
-
 Shape with_leading(Value x, Shape leading) {
   leading.insert(leading.end(), x.shape().begin() + 1, x.shape().end());
   return leading;

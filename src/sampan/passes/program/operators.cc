@@ -14,7 +14,6 @@ namespace {
 
 // Absent for text.
 
-
 bool holds(const Attribute& attribute, const AttrValue& value) {
   const auto has = as_numbers<double>(attribute.value);
   const auto wanted = as_numbers<double>(value);
