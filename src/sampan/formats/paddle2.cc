@@ -61,6 +61,9 @@ constexpr auto kRevisions = std::to_array<std::pair<std::string_view, int>>({
     {"yolo_box", 1},
 });
 
+// Paddle 3 also takes these as int64.
+constexpr auto kInt32Slots = std::to_array<std::string_view>({"Num", "OutSize", "RoisNum", "SizeTensor"});
+
 // What only PIR has: a whole operator, or one of its attributes at any value but the default.
 struct PirOnly {
   std::string_view type;
@@ -357,7 +360,7 @@ class Respeller {
       set_attribute(op.attributes.edit(), {"reduce_all", AttrType::kBool, int64_t{1}});
     }
     for (Slot& slot : op.inputs) {
-      if (slot.name != "OutSize" && slot.name != "SizeTensor" && slot.name != "RoisNum") continue;
+      if (std::ranges::count(kInt32Slots, slot.name) == 0) continue;
       for (std::string& name : slot.variables) name = cast(name, DType::kInt32);
     }
   }

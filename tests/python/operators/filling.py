@@ -193,6 +193,7 @@ ROWS = [
     ),
     *drawn("range", call("arange"), ranges, count=5),
     api("linspace_int64", lambda count: paddle.linspace(0, 10, count, "int64"), integers([4], [7])),
+    api("linspace_by_a_dim", lambda x: paddle.linspace(-1, 1, paddle.shape(x)[0]), feed(H, 2)),
     *drawn("linspace", call("linspace"), spaced),
     *drawn("logspace", call("logspace"), spaced, count=2),
     api("expand_keeps", lambda x: paddle.expand(x, [2, -1, 3]), feed(N, 1)),
