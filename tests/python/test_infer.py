@@ -25,7 +25,7 @@ MISINFERRED = re.compile(
     "|half_spectrum.*|fc_reshaped|mul_unsqueezed|transpose_(squeezed|unsqueezed|reshaped)"
     "|exported_pool|sequence_(pool|pad|slice|erase)_.*|distance_.*|(likelihood|align)_([0-9]|gaps|to_nothing)"
     "|expand_keeps|expand_by_feed|diag_embed_.*|diagonal_.*|gather_axis_tensor|top_k_v1_tensor"
-    "|like_batch_of_sequences"
+    "|like_batch_of_sequences|branch_or_nothing"
     "|.*determinants?|solve_vectors|flattened|einsum_ellipsis"
     # Or declares what no one operator tells: the length of a range, or [] for a result that is not asked for.
     "|range_of_numbers|unique|unique_consecutive|cudnn_lstm_flat|fusion_(lstm|gru)_states?"

@@ -423,6 +423,8 @@ class Writer {
                         {dtype_attribute(type.dtype)});
     }
     if (value.type.shape.size() == type.shape.size()) return value.id;
+    if (std::ranges::any_of(value.type.shape, [](int64_t size) { return size > 1; }))
+      unimplemented("a variable's rank changes from {} to {}", value.type.shape.size(), type.shape.size());
     const Ints ones(type.shape.size(), 1);
     return append("pd_op.reshape", {value.id, constant(shape_attribute(ones))},
                   {.types = {TensorDesc{type.dtype, ones}}});

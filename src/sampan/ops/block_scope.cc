@@ -1,5 +1,6 @@
 #include "sampan/ops/block_scope.h"
 
+#include <algorithm>
 #include <unordered_set>
 
 #include "sampan/base/error.h"
@@ -184,6 +185,17 @@ std::vector<std::string_view> BlockScope::outer_writes(int64_t child) const {
     }
   }
   return names;
+}
+
+bool BlockScope::overwrites(int64_t child, std::string_view name) const {
+  check_child(child);
+  const auto names_it = [&](const Slot& slot) { return std::ranges::count(slot.variables, name) > 0; };
+  for (const OpDesc& op : program_.blocks[child].ops) {
+    if (std::ranges::any_of(op.inputs, names_it)) return false;
+    // An inner block may not run.
+    if (std::ranges::any_of(op.outputs, names_it)) return op.find_attribute("sub_block") == nullptr;
+  }
+  return false;
 }
 
 std::vector<std::pair<std::string_view, Value>> BlockScope::overwritten_weights() const {

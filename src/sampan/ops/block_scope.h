@@ -70,6 +70,8 @@ class BlockScope {
 
   // The variables that a child block writes and does not declare, in order.
   std::vector<std::string_view> outer_writes(int64_t child) const;
+  // Whether a child block writes the variable before it reads it.
+  bool overwrites(int64_t child, std::string_view name) const;
   // A loop's body is lowered again whenever a type must be widened, and nesting multiplies the turns. Throws
   // when the program has had too many.
   void count_retry();

@@ -1,7 +1,8 @@
 // Operators that run a block, and those that mark the ends of a program.
 //
-// A value has one dtype and rank on every path. Exporters break that only with the dummies of one element
-// that stand for a variable which is not yet defined, so those take the dtype and rank of the real value.
+// A value has one dtype and rank on every path. Exporters break that with the dummies of one element or none
+// that stand for a variable which is not defined, so those take the dtype and rank of the real value. Python
+// code also uses one name for different things, before a loop and inside it.
 #include <algorithm>
 #include <utility>
 
@@ -19,14 +20,16 @@ namespace {
 
 bool is_single(const Type& type) { return !type.is_array && product(type.shape) == 1; }
 
+bool is_empty(const Type& type) { return !type.is_array && product(type.shape) == 0; }
+
 // Equal but for sizes.
 bool same_kind(const Type& a, const Type& b) {
   return a.is_array == b.is_array && a.dtype == b.dtype && a.shape.size() == b.shape.size();
 }
 
-Value as_kind_of(Value single, const Type& type) {
-  if (type.is_array) return single.graph().add(EmptyArray{type});
-  return reshape(cast(single, type.dtype), Shape(type.shape.size(), 1));
+Value as_kind_of(Value dummy, const Type& type) {
+  if (type.is_array) return dummy.graph().add(EmptyArray{type});
+  return reshape(cast(dummy, type.dtype), Shape(type.shape.size(), product(dummy.shape())));
 }
 
 // For a variable on a path that does not write it. It has no elements, unless all its sizes are constants.
@@ -41,7 +44,9 @@ Value placeholder(Graph& graph, Type type) {
 // An outer variable that a loop's block writes.
 struct LoopVariable {
   std::string_view name;
-  Value initial;  // Null while it has no value before the loop.
+  bool is_overwritten = false;  // By each turn, before it is read.
+  Value initial;                // Null while it has no value before the loop.
+  bool needs_a_turn = false;    // Its value before the loop was of another kind, and has been dropped.
   std::vector<bool> changes_size;
   bool is_retyped = false;
   Type type;  // In the body.
@@ -76,12 +81,27 @@ struct LoopVariable {
       changes_size.assign(next.rank(), false);
       return true;
     }
+    if (is_overwritten && !is_single(next.type()) && !next.type().is_array &&
+        !std::exchange(needs_a_turn, true)) {
+      start_from(placeholder(initial.graph(), next.type()));
+      return true;
+    }
     if (!is_single(before) || !is_single(next.type()))
       unimplemented("the loop changes '{}' from {} to {}", name, to_string(before), to_string(next.type()));
     next = as_kind_of(next, before);
     return false;
   }
 };
+
+// `last`, the value of a variable after a loop, if `ran`. Where nothing reads the variable, this vanishes.
+Value after_a_turn(std::string_view name, Value last, Value ran) {
+  const auto check = [name = std::string(name)](const CallArgs& args) {
+    if (!*args.inputs[1].as<bool>())
+      unimplemented("the loop changes the dtype or rank of '{}', so it must run at least once", name);
+    return std::vector{args.inputs[0]};
+  };
+  return call({"after_a_turn", {last.type()}, {}, check}, {last, ran})[0];
+}
 
 // Lowers the body on the types that `state` has so far, and emits the loop if those hold for every turn.
 // Otherwise it corrects `state` for another try, and gives false.
@@ -126,17 +146,21 @@ bool try_loop(Lowering& op, std::vector<LoopVariable>& state) {
   loop.carried = static_cast<int>(state.size());
   std::ranges::copy(body.captures(), std::back_inserter(operands));
   const std::vector<Value> last = results_of(emit(std::move(loop), std::move(operands)));
-  for (size_t i = 0; i < state.size(); ++i) op.scope().write(state[i].name, last[i]);
+  for (size_t i = 0; i < state.size(); ++i) {
+    const std::string_view name = state[i].name;
+    op.scope().write(name, state[i].needs_a_turn ? after_a_turn(name, last[i], state[0].initial) : last[i]);
+  }
   return true;
 }
 
 void lower_while(Lowering& op) {
-  std::vector<std::string_view> names = op.scope().outer_writes(op.integer("sub_block"));
+  const int64_t block = op.integer("sub_block");
+  std::vector<std::string_view> names = op.scope().outer_writes(block);
   std::erase(names, op.variable("Condition"));
   names.insert(names.begin(), op.variable("Condition"));
   std::vector<LoopVariable> state;
   for (const std::string_view name : names) {
-    LoopVariable& variable = state.emplace_back(LoopVariable{name});
+    LoopVariable& variable = state.emplace_back(LoopVariable{name, op.scope().overwrites(block, name)});
     if (state.size() == 1 || op.scope().has_value(name)) variable.start_from(op.scope().read(name));
   }
   while (!try_loop(op, state)) op.scope().count_retry();
@@ -151,11 +175,11 @@ void add_result(If& branch, std::string_view name, Value when_true, Value when_f
   if (!same_kind(when_true.type(), when_false.type()) &&
       !(when_true.type().is_array && when_false.type().is_array)) {
     const auto realness = [](Value x) {
-      return std::tuple(!is_single(x.type()), x.rank(), x.as<Constant>() == nullptr);
+      return std::tuple(!is_single(x.type()) && !is_empty(x.type()), x.rank(), x.as<Constant>() == nullptr);
     };
     auto [dummy, real] = realness(when_true) < realness(when_false) ? std::tie(when_true, when_false)
                                                                     : std::tie(when_false, when_true);
-    if (!is_single(dummy.type())) {
+    if (!is_single(dummy.type()) && (!is_empty(dummy.type()) || is_single(real.type()))) {
       unimplemented("'{}' is {} on one branch and {} on the other", name, to_string(when_true.type()),
                     to_string(when_false.type()));
     }

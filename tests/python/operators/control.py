@@ -3,6 +3,7 @@ from functools import partial
 import numpy as np
 
 from operators.rows import (
+    PDMODEL,
     PIR,
     N,
     Refusal,
@@ -15,6 +16,7 @@ from operators.rows import (
     paddle,
     raw,
     refused,
+    unconvertible,
     weight,
 )
 from programs import DTYPE_CODES, STEP_SCOPES, TENSOR_ARRAY, Typed
@@ -57,6 +59,23 @@ def fluid_loop(p, count, x):
     return total, i
 
 
+def name_reused(p, count, x, reads_it):
+    """`y` is a vector of bools before the loop, and a matrix of floats inside it."""
+    y = p.op("greater_than", X=count, Y=count, out={"Out": p.var(dtype="bool")})
+    i = p.op("fill_any_like", X=count, value=0.0, out={"Out": p.var(dtype="int64")})
+    y = p.op("concat", X=[y, y], out={"Out": p.var(dtype="bool")})
+    total = p.op("assign", X=x)
+    going = p.op("less_than", X=i, Y=count, out={"Out": p.var(dtype="bool")})
+    body = p.sub_block()
+    body.op("assign", X=body.op("tanh", X=total), out={"Out": y})
+    body.op("elementwise_add", X=y, Y=x, out={"Out": total})
+    body.op("increment", X=i, out={"Out": i})
+    body.op("less_than", X=i, Y=count, out={"Out": going})
+    outputs = {"Out": [total, y, i, going], "StepScopes": p.var(kind=STEP_SCOPES)}
+    p.op("while", X=[total, y, i, x, count], Condition=going, sub_block=body, is_test=True, out=outputs)
+    return (total, y) if reads_it else total
+
+
 def loop_on(p, condition):
     return p.op("while", X=condition, Condition=condition, sub_block=p.sub_block(), out={"Out": condition})
 
@@ -91,6 +110,10 @@ def fluid_branch(p, condition, x, op_type="conditional_block"):
         out=outputs,
     )
     return y
+
+
+def rows_or_nothing(x):
+    return when_positive(x, lambda: x * 2, lambda: paddle.to_tensor([], "float32")).reshape([-1])
 
 
 def collected(count, x):
@@ -203,6 +226,8 @@ ROWS = [
     ),
     api("until_small", halve_until_small, feed(N, 3)),
     raw("in_place", fluid_loop, TRIPS, feed(N, 3)),
+    unconvertible(raw("name_reused", partial(name_reused, reads_it=False), TRIPS, feed(N, 3))),
+    unconvertible(raw("name_reused_and_read", partial(name_reused, reads_it=True), MANY_TRIPS, feed(N, 3))),
     api("growing", grow, TRIPS, feed(N, 3)),
     api("branch", lambda x: when_positive(x, lambda: x * 2, lambda: x - 1), SIGNS),
     api(
@@ -246,6 +271,7 @@ ROWS = [
         feed(N, 3),
     ),
     raw("branch_in_place", fluid_branch, fed(Varying([True], [False]), "bool"), feed(N, 3)),
+    api("branch_or_nothing", rows_or_nothing, SIGNS, only=PDMODEL),
     api("array_ends", array_ends, TRIPS, feed(N, 3)),
     api("array_stacked", partial(array_joined, axis=1, stacks=True), TRIPS, feed(N, 3)),
     api("array_joined", partial(array_joined, axis=1, stacks=False), TRIPS, feed(N, 3, dtype="int64")),
@@ -276,6 +302,11 @@ REFUSALS = [
         raw("unlike_ranks", unlike_choices, fed([0], "int32"), feed(2, 3)),
         NotImplementedError,
         ("select_input", "one branch"),
+    ),
+    Refusal(
+        raw("name_reused_without_a_turn", partial(name_reused, reads_it=True), fed([0], "int64"), feed(2, 3)),
+        NotImplementedError,
+        ("while", "at least once"),
     ),
     refused("mask_too_large", "select_input", "mask is 2", X=[feed(2), feed(2)], Mask=fed([2], "int32")),
 ]
