@@ -343,9 +343,11 @@ class Writer {
 
   // Quantisers leave the scales that they find in weights, which as a rule nothing reads.
   bool is_idle_scale(const OpDesc& op, std::string_view slot) const {
-    return slot == "OutScale" && op.find_attribute("is_test") == nullptr &&
-           std::ranges::none_of(
-               trace_, [&](const auto& each) { return each.second.read.contains(op.output(slot)[0]); });
+    return slot == "OutScale" && op.find_attribute("is_test") == nullptr && !is_read(op.output(slot)[0]);
+  }
+
+  bool is_read(const std::string& name) const {
+    return std::ranges::any_of(trace_, [&](const auto& each) { return each.second.read.contains(name); });
   }
 
   bool is_weight(std::string_view name) const {
@@ -404,15 +406,21 @@ class Writer {
   struct Body {
     int64_t block;
     const std::string& condition;
-    const OperatorTypes::ByName& written;
+    std::vector<std::pair<std::string_view, TensorDesc>> written;
   };
 
   Body body_of(const OpDesc& op, std::string_view condition) {
     const Ints blocks = blocks_of(op);
     if (blocks.size() != 1 || !is_filled(op.input(condition)))
       invalid("the block or the condition is missing");
-    for (const auto& [name, type] : trace_.at(&op).written) provide(name, type);
-    return {blocks[0], op.input(condition)[0], trace_.at(&op).written};
+    // Paddle 2 declares outside the block some outputs that are never computed, such as a dropout's mask.
+    Body body{blocks[0], op.input(condition)[0]};
+    for (const auto& [name, type] : trace_.at(&op).written) {
+      if (!is_array(name) && !is_read(name)) continue;
+      provide(name, type);
+      body.written.emplace_back(name, type);
+    }
+    return body;
   }
 
   // A dummy of one element, for a variable that is not yet defined, takes the dtype and rank of the real

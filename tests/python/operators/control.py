@@ -45,13 +45,15 @@ def halve_until_small(x):
     )
 
 
-def fluid_loop(p, count, x):
+def fluid_loop(p, count, x, drops_out=False):
     """As Paddle 1.x wrote loops: the body updates variables of the outer block in place."""
     i = p.op("fill_constant", shape=[1], dtype=DTYPE_CODES["int64"], value=0.0)
     total = p.op("assign", X=x)
     going = p.op("less_than", X=i, Y=count, out={"Out": p.var(dtype="bool")})
     body = p.sub_block()
     body.op("elementwise_add", X=body.op("tanh", X=total), Y=x, out={"Out": total})
+    if drops_out:
+        body.op("dropout", X=total, is_test=True, out={"Out": total, "Mask": p.var(dtype="uint8")})
     body.op("increment", X=i, out={"Out": i})
     body.op("less_than", X=i, Y=count, out={"Out": going})
     outputs = {"Out": [total, i, going], "StepScopes": p.var(kind=STEP_SCOPES)}
@@ -228,6 +230,7 @@ ROWS = [
     raw("in_place", fluid_loop, TRIPS, feed(N, 3)),
     unconvertible(raw("name_reused", partial(name_reused, reads_it=False), TRIPS, feed(N, 3))),
     unconvertible(raw("name_reused_and_read", partial(name_reused, reads_it=True), MANY_TRIPS, feed(N, 3))),
+    raw("mask_declared_outside", partial(fluid_loop, drops_out=True), TRIPS, feed(N, 3)),
     api("growing", grow, TRIPS, feed(N, 3)),
     api("branch", lambda x: when_positive(x, lambda: x * 2, lambda: x - 1), SIGNS),
     api(
