@@ -48,8 +48,9 @@ struct Model::Compiled {
   FeedOrder order{signature.inputs};
   mutable Shelf<Execution, 64> idle;
 
-  static std::shared_ptr<const Compiled> make(LoweredProgram lowered, FinalSqueezes squeezes,
-                                              const LoadOptions& options);
+  [[gnu::visibility("hidden")]] static std::shared_ptr<const Compiled> make(LoweredProgram lowered,
+                                                                            FinalSqueezes squeezes,
+                                                                            const LoadOptions& options);
 
   void bind(Execution& execution, std::span<const Tensor> feeds) const {
     try {
