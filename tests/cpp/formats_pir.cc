@@ -187,8 +187,13 @@ TEST(Pir, TheBranchesOfAnIfAreBlocks) {
   const Strings branches = {region({op("1.relu", {2}, {4}), op("2.yield", {4}, {})}),
                             region({op("2.yield", {2}, {})})};
   const Program program = with_a_and_b({op("1.if", {1}, {3}, {.regions = branches})});
-  EXPECT_THAT(listing(program.blocks[0]), ElementsAre("pd_op.if 0=a -> 0=%3 regions=[1,2]"));
-  EXPECT_THAT(listing(program.blocks[1]), ElementsAre("relu X=b -> Out=%4", "cf.yield 0=%4 ->"));
+  EXPECT_THAT(
+      listing(program.blocks[0]),
+      ElementsAre("logical_not X=a -> Out=%otherwise.1",
+                  "conditional_block Cond=a Input=b -> Out=%3 is_scalar_condition=1 sub_block=1",
+                  "conditional_block Cond=%otherwise.1 Input=b -> Out=%3 is_scalar_condition=1 sub_block=2"));
+  EXPECT_THAT(listing(program.blocks[1]), ElementsAre("relu X=b -> Out=%4", "assign X=%4 -> Out=%3"));
+  EXPECT_THAT(listing(program.blocks[2]), ElementsAre("assign X=b -> Out=%3"));
 }
 
 TEST(Pir, SaysWhatIsWrongAndWhere) {

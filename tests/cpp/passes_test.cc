@@ -1,6 +1,7 @@
 // What the passes leave of small graphs. test_kernels.py checks that the results stay the same.
 #include <gmock/gmock.h>
 
+#include "sampan/backends/cpu/cpu.h"
 #include "sampan/backends/reference/reference.h"
 #include "sampan/passes/rules.h"
 #include "sampan/primitives/image.h"
@@ -37,6 +38,7 @@ class Passes : public testing::Test {
   std::vector<std::string> optimized(Value output) {
     graph.add_output(output);
     KernelRegistry kernels;
+    add_cpu_kernels(kernels);
     add_reference_kernels(kernels);
     for (const Pass& pass :
          optimization_passes([&](const Graph& constants) { return evaluate(constants, kernels); })) {
