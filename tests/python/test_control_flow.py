@@ -1,5 +1,7 @@
 """Loops, branches and arrays beyond the rows of operators/control.py: what one Paddle or both cannot run."""
 
+import contextlib
+
 import numpy as np
 import pytest
 
@@ -171,3 +173,14 @@ def test_print_shows_a_tensor_on_its_first_turns(capfd):
     load(p).run(trips(5) | {"x": np.float32([[1.5, -2, 3]])})
     lines = ["Variable: x", "message: {seen}", "shape: [1, 3]", "dtype: float32", "data: [1.5 -2]\n"]
     assert capfd.readouterr().out == "\n  - ".join(lines) * 2
+
+
+@pytest.mark.parametrize("runs", [False, True])
+def test_an_assertion_holds_only_where_its_block_runs(runs):
+    p = Program()
+    condition, body = p.feed("runs", [1], "bool"), p.sub_block()
+    body.op("assert", Cond=body.op("logical_not", X=condition), out={})
+    p.op("conditional_block", Cond=condition, sub_block=body, is_scalar_condition=True, out={})
+    p.fetch(p.op("logical_not", X=condition))
+    with pytest.raises(ValueError, match="assertion fails") if runs else contextlib.nullcontext():
+        assert load(p).run({"runs": np.array([runs])})[0].tolist() == [True]

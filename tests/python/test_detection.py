@@ -88,6 +88,8 @@ def test_wild_numbers_change_no_type(family):
     """A network that has gone wrong gives such boxes and scores, and they must neither crash nor hang."""
     recording = unpacked(family)
     for row in table(family).ROWS:
+        if PDMODEL not in row.formats:
+            continue
         random = generator("wild", row.name)
         feeds = row.tensors(STATIC, 0, core)
         for name, array in row.feeds(STATIC, 0).items():

@@ -1,6 +1,8 @@
 """Programs of either format, written as PIR, compute what Paddle computed from the originals."""
 
 import json
+import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -212,9 +214,9 @@ def untranslated(ops, names):
 @pytest.mark.corpus
 @pytest.mark.parametrize("name", ["pir-ifelse", "slanet-table-pir"])
 def test_untranslated_operations_survive(name, tmp_path):
-    source = corpus.unpack(name)
-    types = _native.summarize(source).operators
-    names = {"1." + op_type.removeprefix("pd_op.") for op_type in types if op_type.startswith("pd_op.")}
+    names = {"1.invented_if", "1.invented_argmax"}
+    source = Path(shutil.copytree(corpus.unpack(name).parent, tmp_path / "source"), "inference.json")
+    source.write_text(re.sub(r'"1\.(if|argmax)"', r'"1.invented_\1"', source.read_text()))
     original = untranslated(operations(source), names)
     assert original
     assert untranslated(operations(as_pir(source, tmp_path)), names) == original

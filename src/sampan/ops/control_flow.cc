@@ -39,6 +39,14 @@ Value placeholder(Graph& graph, Type type) {
   return broadcast_to(graph.add(Constant{Tensor::of(type.dtype, {}, std::array{0.0})}), type.shape);
 }
 
+// A block that prints or asserts does so in a node that finds a size. Its owner must stay in the graph
+// likewise, though nothing may read its results.
+void keep_effects(const Graph& body, Shape& finds, Graph& outer) {
+  if (finds.empty() &&
+      std::ranges::any_of(body.sorted(), [](Value x) { return !x.primitive()->finds().empty(); }))
+    finds.push_back(outer.add_symbol());
+}
+
 // Loops
 
 // An outer variable that a loop's block writes.
@@ -144,6 +152,7 @@ bool try_loop(Lowering& op, std::vector<LoopVariable>& state) {
     loop.results.push_back(variable.general_type(loop.finds));
   }
   loop.carried = static_cast<int>(state.size());
+  keep_effects(*loop.step, loop.finds, op.graph());
   std::ranges::copy(body.captures(), std::back_inserter(operands));
   const std::vector<Value> last = results_of(emit(std::move(loop), std::move(operands)));
   for (size_t i = 0; i < state.size(); ++i) {
@@ -217,11 +226,9 @@ void lower_conditional_block(Lowering& op) {
     const Value old = op.scope().has_value(name) ? kept.emplace_back(op.scope().read(name)) : Value();
     add_result(branch, name, taken.read(name), old ? branch.when_false->add_input(old.type()) : Value());
   }
-  // A block that writes nothing may still assert something. A size that it finds keeps it in the graph.
-  if (names.empty()) {
-    add_result(branch, {}, placeholder(*branch.when_true, {.shape = {0}}),
-               placeholder(*branch.when_false, {.shape = {1}}));
-  }
+  if (names.empty())
+    add_result(branch, {}, placeholder(*branch.when_true, {}), {});  // A tuple is never empty.
+  keep_effects(*branch.when_true, branch.finds, op.graph());
 
   std::vector<Value> operands{block_condition(op)};
   std::ranges::copy(taken.captures(), std::back_inserter(operands));

@@ -70,8 +70,8 @@ class Line {
 Value grid_of(const Lowering& op, const std::function<Value(const Line&)>& edges_along) {
   const auto corners_along = [&](Axis axis) {
     const Value edges = edges_along(Line(op, axis));
-    const Dim places = edges.size(0);
-    const Dim anchors = edges.size(1);
+    const Dim& places = edges.size(0);
+    const Dim& anchors = edges.size(1);
     const Value corners =
         emit(Pad{{0, 0, 0, int{axis}}, {places, anchors, 2, 2}}, {reshape(edges, {places, anchors, 2, 1})});
     return reshape(corners, {axis == kY ? places : 1, axis == kX ? places : 1, anchors, kBoxSize});

@@ -51,6 +51,7 @@ template <class Function>
 std::vector<Value> run(std::string_view name, Function function, std::vector<Value> operands,
                        std::vector<Type> results, Shape finds = {}) {
   const bool is_single = operands[0].dtype() == DType::kFloat32;
+  // NOLINTNEXTLINE(misc-redundant-expression): it overlooks the template arguments.
   const auto member = is_single ? &Function::template run<float> : &Function::template run<double>;
   return call({name, std::move(results), std::move(finds), std::bind_front(member, std::move(function))},
               std::move(operands));

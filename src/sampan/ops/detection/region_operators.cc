@@ -14,7 +14,7 @@ using Method = RegionPool::Method;
 void lower_generate_proposals(const Lowering& op, bool is_first_version) {
   const Value scores = floating_input(op, "Scores", {kAny, kAny, kAny, kAny});
   const DType dtype = scores.dtype();
-  const Dim images = scores.size(0);
+  const Dim& images = scores.size(0);
   const Dim count = product(std::span(scores.shape()).last(3));
   const Value deltas =
       input(op, "BboxDeltas", dtype, {images, scores.size(1) * kBoxSize, scores.size(2), scores.size(3)});

@@ -128,7 +128,8 @@ void lower_shard_index(Lowering& op) {
     invalid("there is no shard {} of {} for {} indices", shard, shards, count);
   const Value x = op.in("X");
   const Value checked = flat_index(with_axis(x, x.rank()), {count});
-  const auto size = static_cast<double>((count - 1) / shards + 1);
+  const int64_t per_shard = (count - 1) / shards + 1;
+  const auto size = static_cast<double>(per_shard);
   const Value is_ours = equal(map(Function::kFloorDivide, {checked, size}), static_cast<double>(shard));
   op.out("Out", cast(select(is_ours, map(Function::kRemainder, {checked, size}), op.real("ignore_value")),
                      x.dtype()));
