@@ -13,11 +13,12 @@ from typing import Any
 
 import numpy as np
 
-from bench.engines import ENGINES
+import sampan
+from bench.engines import ENGINES, for_sampan
 from bench.models import BY_DEFAULT, TRAFFIC, UNCOMPARED
 from bench.processes import OUT, file_for, run_job
 from bench.report import TITLES, Row, markdown
-from bench.worker import WORKLOADS, Job
+from bench.worker import WORKLOADS, Job, compared
 from sampan import core
 from tools import corpus
 from tools.models import USUAL_INPUTS, program_file
@@ -91,6 +92,15 @@ def distance_from_peers(engine: str, results: dict[str, list[dict[str, Any]]]) -
     return float(np.nan_to_num(np.max(distances, axis=1), nan=math.inf).min())
 
 
+def is_as_exact_as_a_peer(engine: str, model: str, results: dict[str, list[dict[str, Any]]]) -> bool:
+    """Where the output is so small that rounding shows, the reference kernels judge: they sum in float64."""
+    plain = sampan.load(program_file(model), optimize=False)
+    feeds = zip(plain.inputs, USUAL_INPUTS[model].draw(np.random.default_rng(0)), strict=True)
+    exact = compared(plain.run(for_sampan({spec.name: feed for spec, feed in feeds})))
+    errors = {name: distance(rounds[0]["output"], exact) for name, rounds in results.items()}
+    return errors[engine] <= min(error for name, error in errors.items() if ENGINES[name].is_peer)
+
+
 def main() -> int:
     arguments = parse_arguments()
     if not corpus.SHARED.exists():
@@ -122,7 +132,9 @@ def main() -> int:
                 faults.append(f"{label}: {engine} failed")
             elif model not in UNCOMPARED and (apart := distance_from_peers(engine, results)) is not None:
                 distances.append(apart)
-                if apart > AGREEMENT:
+                if apart > AGREEMENT and (
+                    kind == "traffic" or not is_as_exact_as_a_peer(engine, model, results)
+                ):
                     faults.append(f"{label}: {engine}'s output is {apart:.1e} from the nearest peer's")
 
     cpu = ", ".join(set(re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())))
