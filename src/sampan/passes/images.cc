@@ -49,8 +49,8 @@ Outcome conv_as_product(const Match& m) {
   const auto& [window, groups] = *m.root.as<Conv>();
   const Value filter = m[kY];
   const Dim pixels = product(std::span(m.root.shape()).first(3));
-  const Dim inputs = filter.size(1);
-  const Dim outputs = floor_div(filter.size(0), groups);
+  const Dim& inputs = filter.size(1);
+  const Dim& outputs = floor_div(filter.size(0), groups);
   const int64_t taps = taps_of(window);
   const Value patches = reshape(unfold(m[kX], window), {pixels, taps, groups, inputs});
   const Value weights = reshape(filter, {groups, outputs, inputs, taps});

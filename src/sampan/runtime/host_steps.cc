@@ -193,7 +193,7 @@ LoopState state_of(const While& loop) {
 
 template <class Attributes>
 void set_function(HostStep& step, Attributes attributes) {
-  step.function = [attributes = std::move(attributes)](Data operands, Host& host) {
+  step.function = [attributes = std::move(attributes)](Data&& operands, Host& host) {
     return run(attributes, std::move(operands), host);
   };
 }

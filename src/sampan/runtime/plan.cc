@@ -3,6 +3,7 @@
 #include "sampan/runtime/plan.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "sampan/base/error.h"
@@ -182,12 +183,11 @@ class Planner {
   void mark_last_uses() {
     std::vector<char> used_later(plan_.register_count);
     const auto mark = [&](std::vector<Plan::Operand>& operands) {
-      for (auto operand = operands.rbegin(); operand != operands.rend(); ++operand)
-        operand->is_last_use = std::exchange(used_later[operand->source], 1) == 0;
+      for (Plan::Operand& operand : operands | std::views::reverse)
+        operand.is_last_use = std::exchange(used_later[operand.source], 1) == 0;
     };
     mark(plan_.outputs);
-    for (auto each = plan_.instructions.rbegin(); each != plan_.instructions.rend(); ++each)
-      mark(each->inputs);
+    for (Plan::Instruction& each : plan_.instructions | std::views::reverse) mark(each.inputs);
   }
 
   Plan& plan_;
