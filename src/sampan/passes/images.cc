@@ -50,7 +50,7 @@ Outcome conv_as_product(const Match& m) {
   const Value filter = m[kY];
   const Dim pixels = product(std::span(m.root.shape()).first(3));
   const Dim& inputs = filter.size(1);
-  const Dim& outputs = floor_div(filter.size(0), groups);
+  const Dim outputs = floor_div(filter.size(0), groups);
   const int64_t taps = taps_of(window);
   const Value patches = reshape(unfold(m[kX], window), {pixels, taps, groups, inputs});
   const Value weights = reshape(filter, {groups, outputs, inputs, taps});
@@ -114,7 +114,7 @@ Outcome conv_transpose_as_product(const Match& m) {
   const Value filter = m[kY];
   const Dim pixels = product(std::span(x.shape()).first(3));
   const Dim inputs = floor_div(filter.size(0), conv.groups);
-  const Dim outputs = filter.size(1);
+  const Dim& outputs = filter.size(1);
   const int64_t taps = taps_of(conv.window);
   if (filter.as<Constant>() != nullptr && !wastes_more_than_folding(conv.window, inputs.offset()))
     return Declined{"it will be a layer"};
