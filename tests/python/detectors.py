@@ -1,5 +1,6 @@
 """The inputs and the recording of the detectors in export_detectors.py. Run this to record them again."""
 
+import os
 import subprocess
 import tempfile
 from pathlib import Path
@@ -40,7 +41,12 @@ def results_file(program, batch):
 def record(folder, interpreters):
     for python in interpreters:
         script = Path(__file__).with_name("export_detectors.py")
-        process = subprocess.run([python, script, folder], capture_output=True, text=True)
+        process = subprocess.run(
+            [python, script, folder],
+            capture_output=True,
+            text=True,
+            env=os.environ | {"PYTHONPATH": str(script.parents[2])},
+        )
         assert process.returncode == 0, f"{python} could not export:\n{process.stderr[-6000:]}"
 
 

@@ -67,7 +67,11 @@ def test_all_rows_as_pir_in_paddle(paddle_python, tmp_path):
     for family in FORWARD_FAMILIES:
         for row in table(family).ROWS:
             for file_format in row.formats:
-                if row.needs_accelerator or (file_format == PDMODEL and PDMODEL in row.stays_in):
+                if (
+                    row.needs_accelerator
+                    or row.needs_paddle2
+                    or (file_format == PDMODEL and PDMODEL in row.stays_in)
+                ):
                     continue
                 variant = row.variants()[-1]
                 source = unpacked(family).program(row, file_format, variant)

@@ -211,12 +211,30 @@ Value block_condition(const Lowering& op) {
   return less(0, value_of(op.graph(), elements, DType::kInt64));
 }
 
+// A model that is exported at fixed sizes may hold a block that cannot work at those, behind a test of them.
+// So its `error` is raised only if the block is to run.
+void fail_if_taken(Lowering& op, const Error& error) {
+  std::string complaint;  // A format string.
+  for (const char letter : std::string_view(error.what()))
+    complaint.append(letter == '{' || letter == '}' ? 2 : 1, letter);
+  const Value taken = cast(reshape(block_condition(op), {}), DType::kInt32);
+  op.graph().require(Relation::kEqual, measure(taken)[0], 0, complaint);
+  for (const std::string_view name : op.scope().outer_writes(op.integer("sub_block"))) {
+    if (!op.scope().has_value(name)) op.scope().write(name, placeholder(op.graph(), {}));
+  }
+}
+
 // Where the block does not run, what it writes keeps its value.
 void lower_conditional_block(Lowering& op) {
   If branch{op.graph().make_body(), op.graph().make_body()};
   const int64_t block = op.integer("sub_block");
   BlockScope taken(op.scope(), block, *branch.when_true);
-  taken.lower_operators();
+  try {
+    taken.lower_operators();
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kInvalidArgument) throw;
+    return fail_if_taken(op, error);
+  }
   branch.when_true->set_origin(op.graph().origin());
 
   std::vector<std::string_view> names = op.scope().outer_writes(block);

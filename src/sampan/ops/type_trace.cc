@@ -264,7 +264,9 @@ class Tracer {
     try {
       return infer(block, position, op, *schema, inputs);
     } catch (const Error& error) {
-      if (error.kind() != ErrorKind::kUnimplemented) throw;
+      // A branch need not work at the sizes for which it is not taken.
+      const bool may_not_run = branches_ > 0 && error.kind() == ErrorKind::kInvalidArgument;
+      if (error.kind() != ErrorKind::kUnimplemented && !may_not_run) throw;
       return std::nullopt;
     }
   }
@@ -308,7 +310,9 @@ class Tracer {
   OperatorTypes trace_branch(int block, int body, int depth) {
     OperatorTypes types{.inferred = true};
     gather_writes(body, types.written);
+    ++branches_;
     trace_block(body, depth + 1);
+    --branches_;
     gather_writes(body, types.written);
     assume(block, types.written);
     return types;
@@ -330,6 +334,7 @@ class Tracer {
   const Program& program_;
   Graph graph_;
   bool takes_hints_ = false;
+  int branches_ = 0;                                             // Around the present operator.
   std::map<std::pair<int, std::string_view>, Symbolic> values_;  // By declaring block and name.
   std::unordered_map<int64_t, const OpDesc*> owners_;
   TypeTrace trace_;

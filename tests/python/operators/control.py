@@ -10,6 +10,7 @@ from operators.rows import (
     Varying,
     W,
     api,
+    beyond_paddle3,
     fed,
     feed,
     generator,
@@ -118,6 +119,12 @@ def rows_or_nothing(x):
     return when_positive(x, lambda: x * 2, lambda: paddle.to_tensor([], "float32")).reshape([-1])
 
 
+def best_if_many(x):
+    """As detectors keep their best candidates. At these fixed sizes, the first branch cannot work."""
+    scores = x.reshape([6])
+    return paddle.static.nn.cond(paddle.shape(scores)[0] > 10, lambda: scores.topk(10)[0], lambda: scores * 2)
+
+
 def collected(count, x):
     """The array [x, x + 1, ...] of `count` + 1 tensors."""
     array = paddle.tensor.array_write(x, paddle.zeros([1], "int64"))
@@ -162,6 +169,13 @@ def read_array(p, index, x):
     array = p.var(kind=TENSOR_ARRAY)
     p.op("write_to_array", X=x, I=p.weight("two", np.array([2])), out={"Out": array})
     return p.op("read_from_array", X=array, I=index)
+
+
+def impossible_branch(p, condition, x):
+    y, body = p.op("reshape", X=x, shape=[2]), p.sub_block()
+    body.op("reshape", X=y, shape=[3], out={"Out": y})
+    p.op("conditional_block", Cond=condition, sub_block=body, is_scalar_condition=True, out={"Out": y})
+    return y
 
 
 def array_as_tensor(p, x):
@@ -274,7 +288,8 @@ ROWS = [
         feed(N, 3),
     ),
     raw("branch_in_place", fluid_branch, fed(Varying([True], [False]), "bool"), feed(N, 3)),
-    api("branch_or_nothing", rows_or_nothing, SIGNS, only=PDMODEL),
+    beyond_paddle3(api("branch_or_nothing", rows_or_nothing, SIGNS)),  # It loses a branch's empty result.
+    api("branch_too_large", best_if_many, fed([3, 1, 4, 1, 5, 9]), only=PDMODEL),
     api("array_ends", array_ends, TRIPS, feed(N, 3)),
     api("array_stacked", partial(array_joined, axis=1, stacks=True), TRIPS, feed(N, 3)),
     api("array_joined", partial(array_joined, axis=1, stacks=False), TRIPS, feed(N, 3, dtype="int64")),
@@ -310,6 +325,11 @@ REFUSALS = [
         raw("name_reused_without_a_turn", partial(name_reused, reads_it=True), fed([0], "int64"), feed(2, 3)),
         NotImplementedError,
         ("while", "at least once"),
+    ),
+    Refusal(
+        raw("impossible_branch", impossible_branch, fed([True], "bool"), feed(2)),
+        ValueError,
+        ("reshape (block 1", "2 elements"),
     ),
     refused("mask_too_large", "select_input", "mask is 2", X=[feed(2), feed(2)], Mask=fed([2], "int32")),
 ]

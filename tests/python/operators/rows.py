@@ -154,6 +154,8 @@ class Row:
     needs_accelerator: bool = False
     # A ProgramDesc can say the row, but Paddle 2 refuses it or computes it wrongly.
     needs_paddle3: bool = False
+    # The reverse.
+    needs_paddle2: bool = False
 
     def __post_init__(self):
         if self.lengths(0):  # PIR cannot declare a LoD.
@@ -271,6 +273,11 @@ def unconvertible(row, *formats):
 def beyond_paddle2(row):
     """A row that only Paddle 3 gets right, in whichever format."""
     return replace(row, formats=(PIR,), needs_paddle3=True)
+
+
+def beyond_paddle3(row):
+    """A row that only Paddle 2 runs, in whichever format."""
+    return replace(row, formats=(PDMODEL,), needs_paddle2=True)
 
 
 class Refusal(NamedTuple):

@@ -111,10 +111,11 @@ inline void output_counts(const Lowering& op, std::string_view slot, Value offse
 }
 
 // For an operator whose counts have taken the place of a LoD: a program that has no use for them relies on
-// it.
+// it. Paddle's type inference declares the LoD in either case.
 inline std::vector<Value> lod_unless_counted(const Lowering& op, std::string_view counts_slot,
                                              Value offsets) {
-  return op.wants(counts_slot) ? std::vector<Value>() : std::vector{offsets};
+  return op.wants(counts_slot) && op.scope().typing() == nullptr ? std::vector<Value>()
+                                                                 : std::vector{offsets};
 }
 
 }  // namespace sampan::detection
