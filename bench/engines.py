@@ -45,9 +45,7 @@ def for_sampan(feeds: Feeds) -> dict[str, object]:
     return {name: feed.for_sampan() for name, feed in feeds.items()}
 
 
-def without_lod(feeds: Feeds) -> dict[str, Any]:
-    if any(feed.offsets for feed in feeds.values()):
-        raise NotImplementedError("this engine takes no LoD")
+def arrays_of(feeds: Feeds) -> dict[str, Any]:
     return {name: feed.array for name, feed in feeds.items()}
 
 
@@ -95,14 +93,14 @@ def load_openvino(openvino: Any, file: Path, threads: int, shapes: Shapes) -> Ca
         "INFERENCE_NUM_THREADS": threads,
     }
     compiled = core.compile_model(model, "CPU", options)
-    return lambda feeds: list(compiled(without_lod(feeds)).values())
+    return lambda feeds: list(compiled(arrays_of(feeds)).values())
 
 
 def load_onnxruntime(onnxruntime: Any, file: Path, threads: int, shapes: Shapes) -> Call:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     session = onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
-    return lambda feeds: session.run(None, without_lod(feeds))
+    return lambda feeds: session.run(None, arrays_of(feeds))
 
 
 load_plain_predictor = partial(load_predictor, onednn=False)

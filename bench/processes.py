@@ -17,6 +17,8 @@ from bench.engines import ENGINES
 from bench.worker import Job
 from sampan import core
 from tools.environments import BUILD, PADDLE_PYTHON, ROOT, paddle_python_for
+from tools.models import USUAL_INPUTS
+
 
 OUT = BUILD / "bench"
 # OPENBLAS_* could hold a peer to old kernels. The other two turn off OpenVINO's and ONNX Runtime's telemetry.
@@ -50,6 +52,8 @@ def as_onnx(model: str, program: Path) -> Path | None:
 def file_for(engine: str, model: str, program: Path) -> Path | None:
     """The model's own program if the engine reads that, else a conversion, if there is one."""
     reads = ENGINES[engine].reads
+    if ".onnx" in reads and any(feed.offsets for feed in USUAL_INPUTS[model].feeds()):
+        return None  # Those engines take no LoD.
     if not program.suffix and ".onnx" in reads:
         # Only Paddle reads a file for each weight.
         combined = OUT / f"{model}.pdmodel"

@@ -12,6 +12,7 @@
 #include "handles.h"
 #include "sampan/formats/model_files.h"
 #include "sampan/formats/property.h"
+#include "sampan/program/sparse_table.h"
 
 namespace sampan::python {
 namespace {
@@ -31,6 +32,9 @@ std::pair<ProgramHandle, NamedArrays> read_model(const Path& path, const std::op
   NamedArrays arrays;
   for (const VarDesc* var : stored_variables(program))
     arrays[nb::cast(var->name)] = to_array(values.at(var->name));
+  for (const auto& [name, tensor] : values) {
+    if (is_part_of_table(values, name)) arrays[nb::cast(name)] = to_array(tensor);
+  }
   return {{std::make_shared<Program>(std::move(program))}, arrays};
 }
 
@@ -40,6 +44,11 @@ Path save(const ProgramHandle& handle, const NamedArrays& arrays, const Path& pa
   for (const VarDesc* var : stored_variables(program)) {
     const nb::object name = nb::cast(var->name);
     if (arrays.contains(name)) weights.emplace(var->name, to_tensor(arrays[name], var->name));
+  }
+  for (const auto [key, array] : arrays) {
+    std::string name;
+    if (nb::try_cast(key, name) && is_part_of_table(weights, name))
+      weights.emplace(name, to_tensor(array, name));
   }
   return without_gil([&] { return save_model(program, weights, path).program; });
 }

@@ -6,7 +6,7 @@ import pytest
 import sampan
 from operators.checks import both_engines
 from programs import SELECTED_ROWS, Program, Typed, sparse_record
-from sampan import core, static
+from sampan import core, passes, static
 
 IDS = [2**40, 7, 3, 11]
 ROWS = np.arange(1, 11, dtype="float32").reshape(5, 2)  # A table that grows has room to spare.
@@ -89,3 +89,13 @@ def test_a_sparse_table_is_a_selected_rows_of_the_scope_and_is_saved_as_it_came(
 def test_a_damaged_sparse_table_is_refused(record, message, tmp_path):
     with pytest.raises(ValueError, match=f"weight 'table'.*{message}"):
         sampan.load(save_sparse(tmp_path, record=record))
+
+
+@pytest.mark.parametrize("how", ["save_model", "optimize"])
+def test_a_sparse_table_survives_editing(how, tmp_path):
+    source, target = save_sparse(tmp_path, is_test=True), tmp_path / "edited"
+    if how == "optimize":
+        passes.optimize(source, target)
+    else:
+        core.save_model(*core.read_model(source), target)
+    assert (target / "table").read_bytes() == (source / "table").read_bytes()
