@@ -19,7 +19,6 @@ from sampan import core
 from tools.environments import BUILD, PADDLE_PYTHON, ROOT, paddle_python_for
 from tools.models import USUAL_INPUTS
 
-
 OUT = BUILD / "bench"
 # OPENBLAS_* could hold a peer to old kernels. The other two turn off OpenVINO's and ONNX Runtime's telemetry.
 ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")}
