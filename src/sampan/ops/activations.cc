@@ -59,8 +59,7 @@ Value mish(Value x, Op op) {
 
 Value maxout(Value x, Op op) {
   const int axis = op.axis("axis", x.rank());
-  const int64_t groups = op.integer("groups");
-  if (groups < 1) invalid("'groups' must be positive, but it is {}", groups);
+  const int64_t groups = op.positive("groups");
   op.graph().require(Relation::kMultipleOf, x.size(axis), groups,
                      "{} channels do not divide into groups of {}");
   Shape shape = x.shape();

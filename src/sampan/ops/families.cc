@@ -25,6 +25,24 @@ void define_region_operators(OpRegistry& ops);
 void define_suppression_operators(OpRegistry& ops);
 }  // namespace detection
 
+namespace sequences {
+void define_labelling(OpRegistry& ops);
+void define_pooling(OpRegistry& ops);
+void define_rearranging(OpRegistry& ops);
+void define_recurrent(OpRegistry& ops);
+}  // namespace sequences
+
+// Under indexing/
+void define_counting(OpRegistry& ops);
+void define_diagonals(OpRegistry& ops);
+void define_gathers(OpRegistry& ops);
+void define_ordering(OpRegistry& ops);
+void define_pads(OpRegistry& ops);
+void define_ranges(OpRegistry& ops);
+void define_repetition(OpRegistry& ops);
+void define_scatters(OpRegistry& ops);
+void define_slices(OpRegistry& ops);
+
 void define_complex(OpRegistry& ops);
 void define_control_flow(OpRegistry& ops);
 void define_convolution(OpRegistry& ops);
@@ -33,7 +51,6 @@ void define_feature_norms(OpRegistry& ops);
 void define_fused_layers(OpRegistry& ops);
 void define_fused_transformers(OpRegistry& ops);
 void define_interpolation(OpRegistry& ops);
-void define_indexing(OpRegistry& ops);
 void define_manipulation(OpRegistry& ops);
 void define_normalization(OpRegistry& ops);
 void define_pixels(OpRegistry& ops);
@@ -41,7 +58,6 @@ void define_pooling(OpRegistry& ops);
 void define_printing(OpRegistry& ops);
 void define_quantization(OpRegistry& ops);
 void define_sampling(OpRegistry& ops);
-void define_sequences(OpRegistry& ops);
 void define_tensor_arrays(OpRegistry& ops);
 void define_signals(OpRegistry& ops);
 
@@ -69,7 +85,15 @@ void OpRegistry::define_families() {
   define_feature_norms(*this);
   define_fused_layers(*this);
   define_fused_transformers(*this);
-  define_indexing(*this);
+  define_counting(*this);
+  define_diagonals(*this);
+  define_gathers(*this);
+  define_ordering(*this);
+  define_pads(*this);
+  define_ranges(*this);
+  define_repetition(*this);
+  define_scatters(*this);
+  define_slices(*this);
   define_interpolation(*this);
   define_manipulation(*this);
   define_normalization(*this);
@@ -78,7 +102,10 @@ void OpRegistry::define_families() {
   define_printing(*this);
   define_quantization(*this);
   define_sampling(*this);
-  define_sequences(*this);
+  sequences::define_labelling(*this);
+  sequences::define_pooling(*this);
+  sequences::define_rearranging(*this);
+  sequences::define_recurrent(*this);
   define_signals(*this);
   define_tensor_arrays(*this);
 }

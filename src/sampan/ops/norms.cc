@@ -80,19 +80,10 @@ void define_norms(OpRegistry& ops) {
       .attr("asvector", false)
       .pir("p_norm")
       .lower(lower_p_norm);
-  ops.define("frobenius_norm")
-      .in("X")
-      .out("Out")
-      .attr("dim", Ints{0})
-      .or_operand("AxisTensor")
-      .or_operand("AxisTensorList", Arity::kList)
-      .attr("keep_dim", false)
-      .attr("reduce_all", false)
-      .pir("frobenius_norm", {"X", "dim"})
-      .lower([](Lowering& op) {
-        const ReducedAxes over(op, "dim", "keep_dim");
-        op.out_scalar_as_declared("Out", over.finish(norm_of(op.in("X"), 2, over.axes())));
-      });
+  over_axes(ops, "frobenius_norm").pir("frobenius_norm", {"X", "dim"}).lower([](Lowering& op) {
+    const ReducedAxes over(op, "dim", "keep_dim");
+    op.out_scalar_as_declared("Out", over.finish(norm_of(op.in("X"), 2, over.axes())));
+  });
   ops.define("l1_norm").in("X").out("Out").pir("l1_norm").lower(
       [](Lowering& op) { op.out_scalar_as_declared("Out", whole_norm(op.in("X"), 1)); });
   unary(ops, "squared_l2_norm", "squared_l2_norm",

@@ -104,6 +104,17 @@ Value reduce_whole(Reduction reduction, Value x) {
   return reshape(reduce(reduction, x, identity_permutation(x.rank())), {});
 }
 
+OpSchema& over_axes(OpRegistry& ops, std::string_view type) {
+  return ops.define(type)
+      .in("X")
+      .out("Out")
+      .attr("dim", Ints{0})
+      .or_operand("AxisTensor")
+      .or_operand("AxisTensorList", Arity::kList)
+      .attr("keep_dim", false)
+      .attr("reduce_all", false);
+}
+
 ReducedAxes::ReducedAxes(Value x, const Ints& axes, bool keeps) : keeps_(keeps) {
   for (const int64_t axis : axes) axes_.push_back(checked_axis(axis, std::max(x.rank(), 1)));
   if (axes.empty() || x.rank() == 0) axes_ = identity_permutation(x.rank());

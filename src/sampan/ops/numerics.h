@@ -50,6 +50,9 @@ Value diagonal_along(Value x, int kept, int other, int64_t offset = 0);
 // As a 0-D value.
 Value reduce_whole(Reduction reduction, Value x);
 
+// An operator from X to Out, with the attributes `dim`, `keep_dim` and `reduce_all`.
+OpSchema& over_axes(OpRegistry& ops, std::string_view type);
+
 // The axes that an operator combines, and whether its result keeps them.
 class ReducedAxes {
  public:

@@ -5,6 +5,7 @@
 #include "sampan/base/error.h"
 #include "sampan/ops/block_scope.h"
 #include "sampan/ops/layout.h"
+#include "sampan/ops/shapes.h"
 #include "sampan/primitives/elementwise.h"
 #include "sampan/primitives/indexing.h"
 #include "sampan/primitives/reduction.h"
@@ -24,7 +25,7 @@ double highest_level(int64_t bits) {
 
 Value one_scale(Value scales) {
   scales.graph().require(Relation::kAtLeast, product(scales.shape()), 1, "the scale has {0} elements");
-  return reshape(slice_axis(reshape(scales, {product(scales.shape())}), 0, 0, 1), {});
+  return reshape(slice_axis(flattened(scales), 0, 0, 1), {});
 }
 
 Value levels_of(const Lowering& op, Value x, Value scale, double highest) {
@@ -56,7 +57,7 @@ Value largest_magnitudes(const Lowering& op, Scales scales) {
   Axes axes = identity_permutation(x.rank());
   if (scales == Scales::kPerChannel) axes.erase(axes.begin() + op.axis("quant_axis", x.rank()));
   const Value largest = reduce(Reduction::kMax, abs(x), axes);
-  op.out("OutScale", reshape(largest, {product(largest.shape())}));
+  op.out("OutScale", flattened(largest));
   return largest;
 }
 
@@ -159,7 +160,7 @@ void lower_dequantize(Lowering& op) {
 // The low seven bits of a code pick a magnitude from the table, and the top one is the sign.
 void lower_dequantize_log(Lowering& op) {
   const Value codes = cast(op.in("X"), DType::kInt32);
-  const Value table = reshape(op.in("Dict"), {product(op.in("Dict").shape())});
+  const Value table = flattened(op.in("Dict"));
   const Value negative = less(codes, 0);
   const Value magnitudes = take(table, select(negative, codes + 128, codes), 0);
   op.out("Out", select(negative, -magnitudes, magnitudes));

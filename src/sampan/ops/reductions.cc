@@ -33,16 +33,9 @@ enum class AxesAs : uint8_t { kOperand, kAttribute };
 OpSchema& reduction_operator(OpRegistry& ops, std::string_view type, std::string_view pir_name,
                              Reduction reduction, AxesAs form = AxesAs::kOperand,
                              Elements elements = Elements::kNumbers) {
-  OpSchema& schema = ops.define(type)
-                         .in("X")
-                         .out("Out")
-                         .attr("dim", Ints{0})
-                         .or_operand("AxisTensor")
-                         .or_operand("AxisTensorList", Arity::kList)
-                         .attr("keep_dim", false)
-                         .attr("reduce_all", false)
-                         .attr("out_dtype", -1)
-                         .lower([=](Lowering& op) { lower_reduction(op, reduction, elements); });
+  OpSchema& schema = over_axes(ops, type).attr("out_dtype", -1).lower([=](Lowering& op) {
+    lower_reduction(op, reduction, elements);
+  });
   if (form == AxesAs::kOperand) {
     schema.pir(pir_name, {"X", "dim"});
   } else {

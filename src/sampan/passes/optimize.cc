@@ -15,6 +15,11 @@ std::vector<Pass> optimization_passes(const Evaluator& evaluate) {
   };
   const auto fold = [evaluate](Graph& graph) { fold_constants(graph, evaluate); };
   const bool fuses = !flags().check_nan_inf.enabled();  // So that the check names the right operator.
+  const auto fusion = [&](auto... sets) {
+    return [fuses, apply = by_rules(sets...)](Graph& graph) {
+      if (fuses) apply(graph);
+    };
+  };
   return {
       {"dead code", &Graph::erase_unused},
       {"constants", fold},
@@ -23,21 +28,12 @@ std::vector<Pass> optimization_passes(const Evaluator& evaluate) {
       {"free transposes", by_rules(rules::algebra, rules::free_transposes)},
       {"common subexpressions", merge_common_subexpressions},
       {"image views", by_rules(rules::algebra, rules::image_views)},
-      {"transformers",
-       [=](Graph& graph) {
-         if (fuses) by_rules(rules::normalizations, rules::attention)(graph);
-       }},
+      {"transformers", fusion(rules::normalizations, rules::attention)},
       {"constants", fold},
       {"quantization", by_rules(rules::quantization)},
-      {"slots",
-       [=](Graph& graph) {
-         if (fuses) rules::apply(graph, rules::slots());
-       }},
+      {"slots", fusion(rules::slots)},
       {"layers", by_rules(rules::layers)},
-      {"epilogues",
-       [=](Graph& graph) {
-         if (fuses) rules::apply(graph, rules::epilogues());
-       }},
+      {"epilogues", fusion(rules::epilogues)},
       {"reductions", by_rules(rules::reductions)},
       {"formulas", [=](Graph& graph) { fuse_formulas(graph, fuses); }},
   };

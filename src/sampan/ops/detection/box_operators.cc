@@ -68,7 +68,7 @@ void lower_box_clip(Lowering& op) {
 void lower_yolo_box(Lowering& op) {
   const DecodeYolo settings{
       .anchors = op.integers("anchors"),
-      .classes = op.integer("class_num"),
+      .classes = op.positive("class_num"),
       .stride = op.integer("downsample_ratio"),
       .threshold = single(op, "conf_thresh"),
       .shift_scale = single(op, "scale_x_y"),
@@ -77,7 +77,7 @@ void lower_yolo_box(Lowering& op) {
   if (settings.anchors.empty() || settings.anchors.size() % 2 != 0)
     invalid("'anchors' must be pairs of a width and a height, but it has {} numbers",
             settings.anchors.size());
-  if (settings.classes < 1) invalid("'class_num' must be positive, but it is {}", settings.classes);
+
   const Dim anchors = std::ssize(settings.anchors) / 2;
   const Dim channels = anchors * (Dim(settings.classes) + kBoxSize + (settings.iou_weight ? 2 : 1));
   const Value x = floating_input(op, "X", {kAny, channels, kAny, kAny});

@@ -121,8 +121,7 @@ void lower_mask(Lowering& op) {
 void lower_reshape(Lowering& op) {
   const Value x = op.in("X");
   require_rank(x, 2, "X");
-  const int64_t width = op.integer("new_dim");
-  if (width < 1) invalid("'new_dim' must be positive, but it is {}", width);
+  const int64_t width = op.positive("new_dim");
   op.graph().require(Relation::kMultipleOf, product(x.shape()), width, "{} elements do not make rows of {}");
   const Value offsets = rescaled_offsets(only_level_of(op, "X"), x.size(0), x.size(1), width);
   op.out("Out", reshape(x, {floor_div(product(x.shape()), width), width}));

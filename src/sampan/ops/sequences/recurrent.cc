@@ -81,7 +81,7 @@ class Stack {
 
   // The same list, from one tensor that has them end to end.
   std::vector<Value> unflattened(Value all) const {
-    const Value flat = reshape(all, {product(all.shape())});
+    const Value flat = flattened(all);
     const Dim gates = form_.gates() * units_;
     // The input's width is taken from W, where it is a constant.
     const Dim others = (layers_ - 1) * directions_ * units_ + layers_ * (units_ + 2);

@@ -35,7 +35,7 @@ Shape with_leading(Value x, Shape leading) {
 Value integers_in(const Lowering& op, std::string_view slot) {
   const Value x = op.in(slot);
   if (!is_integer(x.dtype())) invalid("{} must hold integers, but it is {}", slot, name_of(x.dtype()));
-  return cast(reshape(x, {product(x.shape())}), DType::kInt64);
+  return cast(flattened(x), DType::kInt64);
 }
 
 Value lengths_in(const Lowering& op, std::string_view slot, const Dim& count) {
@@ -45,9 +45,8 @@ Value lengths_in(const Lowering& op, std::string_view slot, const Dim& count) {
 }
 
 Dim longest(Value lengths) {
-  const Value with_zero = concat({reshape(lengths, {product(lengths.shape())}),
-                                  with_rank(value_of(lengths.graph(), 0, lengths.dtype()), 1)},
-                                 0);
+  const Value with_zero =
+      concat({flattened(lengths), with_rank(value_of(lengths.graph(), 0, lengths.dtype()), 1)}, 0);
   return max(measure(cast(reduce(Reduction::kMax, with_zero, {0}), DType::kInt64))[0], 0);
 }
 
